@@ -1,0 +1,1 @@
+"""Environments: where contexts and rewards come from."""

@@ -1,0 +1,1 @@
+"""Rules, reliabilities and samplers: how beliefs become actions."""

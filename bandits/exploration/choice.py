@@ -1,0 +1,60 @@
+"""From scores to probabilities, and from probabilities to arms. All arrays are [B, K]."""
+
+import numpy as np
+
+from bandits.core import Array
+from bandits.errors import DivergenceError
+from bandits.jit import kernel
+
+
+@kernel("f8[:,::1](f8[:,::1])")
+def share_among_best(scores: Array) -> Array:
+    """Equal probability for each arm that ties for the highest score. A row with a NaN gets none."""
+    result = np.zeros(scores.shape)
+    for row in range(len(scores)):
+        best, ties = -np.inf, 0
+        for arm in range(scores.shape[1]):
+            score = scores[row, arm]
+            if score > best or np.isnan(score):
+                best, ties = score, 0
+            ties += score == best
+        for arm in range(scores.shape[1]):
+            if scores[row, arm] == best:
+                result[row, arm] = 1 / ties
+    return result
+
+
+@kernel("f8[:,::1](f8[:,::1], f8)")
+def softmax(scores: Array, temperature: float) -> Array:
+    """The best score is taken off first, so that no temperature is small enough to overflow."""
+    result = np.empty(scores.shape)
+    for row in range(len(scores)):
+        best, total = scores[row].max(), 0.0
+        for arm in range(scores.shape[1]):
+            result[row, arm] = np.exp((scores[row, arm] - best) / temperature if scores[row, arm] != best else 0.0)
+            total += result[row, arm]
+        for arm in range(scores.shape[1]):
+            result[row, arm] /= total
+    return result
+
+
+@kernel("b1(f8[:,::1], f8[::1], i8[::1])")
+def _pick(probabilities: Array, numbers: Array, arms: Array) -> bool:
+    for row in range(len(arms)):
+        total, arms[row] = 0.0, -1
+        for arm in range(probabilities.shape[1]):
+            if probabilities[row, arm] > 0 and total <= numbers[row]:
+                arms[row] = arm
+            total += probabilities[row, arm]
+        if not abs(total - 1) < 1e-6:
+            return False
+        numbers[row] = probabilities[row, arms[row]]
+    return True
+
+
+def pick(probabilities: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """One arm a row [B], and its probability [B]."""
+    arms, numbers = np.empty(len(probabilities), np.int64), rng.random(len(probabilities))
+    if not _pick(probabilities, numbers, arms):
+        raise DivergenceError
+    return arms, numbers

@@ -1,0 +1,1 @@
+"""Models: what a policy believes about rewards."""

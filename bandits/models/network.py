@@ -1,0 +1,180 @@
+"""Reward networks: what they are fed, and when and on what they train."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from bandits.core import Array, Count, Interval, Positive, Problem, Streams, Widths
+from bandits.errors import InputError
+from bandits.models.base import Feedback, Model, Objective, Rows
+from bandits.models.fused import FusedNetwork, Init
+from bandits.models.scales import Axis, ContextScale, RewardScale
+
+# Bounds the memory of one call to a network when a large batch arrives.
+MAX_ROWS_AT_ONCE = 1 << 20
+
+
+class Network(Protocol):
+    """Inputs are float32, [B, inputs]. A head is the index of an output."""
+
+    n_parameters: int
+
+    def predict(self, inputs: Array) -> Array:
+        """All outputs [B, heads]."""
+
+    def embed(self, inputs: Array) -> Array:
+        """The last hidden layer [B, H]."""
+
+    def slope(self, inputs: Array) -> tuple[Array, Array]:
+        """The first output [B], and its derivative by the last input [B]."""
+
+    def gradients(self, inputs: Array, heads: Array) -> Array:
+        """For a single row of inputs, each head's gradient by the parameters [heads, n_parameters]."""
+
+    def train(self, inputs: Array, heads: Array, targets: Array, order: Array, batch_size: int) -> None:
+        """One Adam step for each batch of the rows that `order` lists."""
+
+
+def random_batches(rows: int, batch_size: int, batches: int, rng: np.random.Generator) -> Array:
+    """Row numbers, batch after batch: drawn with replacement, or all of them while they fit in one batch."""
+    if rows <= batch_size:
+        return np.tile(np.arange(rows), batches)
+    return (rng.random(batches * batch_size) * rows).astype(int)  # Faster than rng.integers.
+
+
+class RewardNetwork(Model):
+    """A network with one output an arm or, with `action_input` on an interval, one output for (context, action).
+
+    A refit runs `epochs` shuffled passes over all history or, if that is null, `train_steps` batches drawn with
+    replacement. With `cross_entropy`, rewards of 0 or 1 are fitted through a sigmoid. All else uses squared error.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        streams: Streams,
+        scale: RewardScale,
+        axis: Axis,
+        hidden: Widths,
+        lr: Positive,
+        batch_size: Count,
+        epochs: Count | None = None,
+        train_steps: Count = 1,
+        adam_epsilon: Positive = 1e-8,
+        init: Init = "torch",
+        biases: bool = True,
+        sqrt_width_gain: bool = False,
+        action_input: bool = False,
+        cross_entropy: bool = False,
+        standardize: bool = True,
+        module: Callable[..., Any] | None = None,
+    ) -> None:
+        self.problem, self.scale, self.axis = problem, scale, axis
+        self.batch_size, self.epochs, self.train_steps = batch_size, epochs, train_steps
+        self.action_input = action_input and isinstance(problem.actions, Interval)
+        inputs, outputs = (problem.n_features + 1, 1) if self.action_input else (problem.n_features, problem.n_arms)
+        training = cross_entropy and problem.binary_rewards, lr, adam_epsilon, streams("initial weights")
+        self.network: Network
+        if module is None:
+            gain = np.sqrt(hidden[-1]) if sqrt_width_gain else 1.0
+            self.network = FusedNetwork([inputs, *hidden, outputs], init, biases, float(gain), *training)
+        else:
+            from bandits.models.autograd import AutogradNetwork  # Importing torch takes seconds.
+
+            self.network = AutogradNetwork(module, inputs, outputs, *training)
+        self.rng = streams("training")
+        self.context_scale = ContextScale(problem.n_features, standardize)
+        self.contexts, self.rewards = Rows((problem.n_features,), float), Rows((), float)
+        self.inputs, self.heads, self.targets = Rows((inputs,), np.float32), Rows((), int), Rows((), np.float32)
+
+    def _inputs(self, contexts: Array, positions: Array) -> Array:
+        return np.column_stack([self.context_scale.apply(contexts), positions.astype(np.float32)])
+
+    def learn(self, feedback: Feedback, refits: int) -> None:
+        self._store(*feedback)
+        history = self.inputs.values, self.heads.values, self.targets.values
+        if self.epochs:
+            for _ in range(self.epochs):
+                self.network.train(*history, self.rng.permutation(self.rows), self.batch_size)
+            return
+        size, steps = min(self.rows, self.batch_size), refits * self.train_steps
+        while steps:
+            now = min(steps, MAX_ROWS_AT_ONCE // size + 1)
+            self.network.train(*history, random_batches(self.rows, size, now, self.rng), size)
+            steps -= now
+
+    def _store(self, contexts: Array, actions: Array, rewards: Array) -> None:
+        self.rows += len(rewards)
+        if self.action_input:
+            self.inputs.extend(self._inputs(contexts, self.axis.positions(actions)))
+            self.heads.extend(np.zeros(len(actions), int))
+        else:
+            self.inputs.extend(self.context_scale.apply(contexts))
+            self.heads.extend(self.problem.actions.nearest(actions))
+        self.rewards.extend(rewards)
+        self.targets.extend(self.scale.apply(rewards))
+        if self.scale.observe(rewards):
+            self.targets.values[:] = self.scale.apply(self.rewards.values)
+        if self.context_scale.active:
+            self.contexts.extend(contexts)
+            if self.context_scale.observe(self.contexts.values):
+                self.inputs.values[:, : contexts.shape[1]] = self.context_scale.apply(self.contexts.values)
+
+    def mean(self, contexts: Array) -> Array:
+        if not self.action_input:
+            return self.network.predict(self.context_scale.apply(contexts))
+        grid = self.axis.positions(self.problem.actions.grid)
+        inputs = self._inputs(contexts.repeat(len(grid), axis=0), np.tile(grid, len(contexts)))
+        return self.network.predict(inputs).reshape(len(contexts), len(grid))
+
+    def require_heads(self, user: object) -> None:
+        if self.action_input:
+            raise InputError(f"{type(user).__name__} needs one output an arm: set policy.action_input=false.")
+
+    def embed(self, contexts: Array) -> Array:
+        self.require_heads(self)
+        return self.network.embed(self.context_scale.apply(contexts))
+
+    def objective(self, contexts: Array) -> Objective:
+        if not self.action_input:
+            raise InputError("Sampling from an interval needs the action as an input: set policy.action_input=true.")
+        inputs = self._inputs(contexts, np.zeros(len(contexts)))
+
+        def reward_and_slope(positions: Array) -> tuple[Array, Array]:
+            inputs[:, -1] = positions
+            return self.network.slope(inputs)
+
+        return reward_and_slope
+
+
+class GradientSpread(Model):
+    """NeuralUCB's and NeuralTS's uncertainty: variance = lam * nu * sum(g^2 / U), g being an output's gradient."""
+
+    def __init__(self, network: RewardNetwork, nu: Positive, lam: Positive) -> None:
+        network.require_heads(self)
+        self.network, self.factor = network, lam * nu
+        self.precision = np.full(network.network.n_parameters, lam, np.float32)
+
+    def _squared_gradients(self, context: Array, arms: Array) -> Array:
+        gradients = self.network.network.gradients(self.network.context_scale.apply(context[None]), arms)
+        return np.square(gradients, out=gradients)
+
+    def learn(self, feedback: Feedback, refits: int) -> None:
+        arms = self.network.problem.actions.nearest(feedback.actions)
+        for context, arm in zip(feedback.contexts, arms[:, None], strict=True):
+            self.precision += self._squared_gradients(context, arm)[0]
+        self.network.learn(feedback, refits)
+        self.rows = self.network.rows
+
+    def mean(self, contexts: Array) -> Array:
+        return self.network.mean(contexts)
+
+    def spread(self, contexts: Array) -> Array:
+        arms, inverse = np.arange(self.network.problem.n_arms), 1 / self.precision
+        variances = [self._squared_gradients(context, arms) @ inverse for context in contexts]
+        return np.sqrt(self.factor * np.array(variances, float))
+
+    def draw(self, contexts: Array, rng: np.random.Generator) -> Array:
+        spread = self.spread(contexts)
+        return self.mean(contexts) + spread * rng.standard_normal(spread.shape)

@@ -1,0 +1,1 @@
+"""Policies: a model joined to a rule or a sampler."""

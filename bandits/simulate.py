@@ -1,0 +1,71 @@
+"""The interaction loop."""
+
+import numpy as np
+
+from bandits.core import Array, Environment, Outcome, Policy, Problem, Streams
+from bandits.errors import InputError
+
+# Caps the memory of one call to a policy that never changes.
+MAX_BLOCK = 4_096
+
+
+def checked_actions(problem: Problem, actions: Array, count: int) -> Array:
+    """A policy's actions, refused unless there is one a context and all are allowed."""
+    actions = np.asarray(actions)
+    if actions.shape != (count,):
+        raise InputError(f"The policy returned actions of shape {actions.shape} for {count} contexts.")
+    allowed = problem.actions.contains(actions)
+    if not allowed.all():
+        raise InputError(f"The policy played {actions[~allowed][0]}, which is not an allowed action.")
+    return actions
+
+
+def simulate(env: Environment, policy: Policy, steps: int, streams: Streams, feedback_delay: int = 0) -> Outcome:
+    """Play `steps` rounds. Each reward reaches the policy `feedback_delay` decisions late."""
+    problem = env.problem
+    contexts = np.ascontiguousarray(env.reset(steps, streams("contexts")), dtype=float)
+    if contexts.shape != (steps, problem.n_features) or not np.isfinite(contexts).all():
+        raise InputError(f"The environment's contexts must be finite, of shape {(steps, problem.n_features)}.")
+    luck = streams("reward noise").random(steps)
+    actions = np.empty(steps, dtype=problem.actions.grid.dtype)
+    rewards = np.empty(steps)
+    probabilities = np.full(steps, np.nan)
+
+    played = learnt = 0
+    while played < steps:
+        end = min(learnt + feedback_delay + max(policy.frozen_for(), 1), played + MAX_BLOCK, steps)
+        block = slice(played, end)
+        chosen, probability = policy.act(contexts[block])
+        if played == 0 or getattr(chosen, "dtype", None) != actions.dtype or len(chosen) != end - played:
+            # Storing would hide these faults. The range of all actions is checked once, below.
+            chosen = checked_actions(problem, chosen, end - played)
+        actions[block] = chosen
+        rewards[block] = env.pay(block, actions[block], luck[block])
+        if probability is not None:
+            probabilities[block] = probability
+        played = end
+        if played - feedback_delay > learnt:
+            due = slice(learnt, played - feedback_delay)
+            policy.update(contexts[due], actions[due], rewards[due])
+            learnt = due.stop
+
+    series = {"action": checked_actions(problem, actions, steps), "reward": rewards, "probability": probabilities}
+    return _scored(env, series, streams("oracle noise").random(steps), policy.aspiration)
+
+
+def _scored(env: Environment, series: dict[str, Array], oracle_luck: Array, aspiration: float | None) -> Outcome:
+    everything = slice(0, len(oracle_luck))
+    best = env.best_actions()
+    earned = env.expected(everything, series["action"])
+    regret = env.expected(everything, best) - earned
+    if not np.isfinite(regret + series["reward"]).all():
+        raise InputError("The environment gave a reward that is not a finite number.")
+    metrics = {
+        "regret": regret.sum(),
+        "stochastic_regret": (env.pay(everything, best, oracle_luck) - series["reward"]).sum(),
+        "mean_reward": series["reward"].mean(),
+    }
+    if aspiration is not None:
+        series["subjective_regret"] = aspiration - earned
+        metrics["subjective_regret"] = series["subjective_regret"].sum()
+    return Outcome(series | {"regret": regret, "best_action": best}, {k: float(v) for k, v in metrics.items()})

@@ -1,0 +1,5 @@
+defaults:
+  - artificial
+  - _self_
+
+contexts: one_hot

@@ -1,0 +1,5 @@
+defaults:
+  - linear_dynamic
+  - _self_
+
+layout: circles

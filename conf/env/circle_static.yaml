@@ -1,0 +1,5 @@
+defaults:
+  - linear_static
+  - _self_
+
+layout: circles

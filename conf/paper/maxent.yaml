@@ -1,0 +1,2 @@
+# @package _global_
+# Elwood et al. Its settings are in tuned/maxent.

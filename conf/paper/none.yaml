@@ -1,0 +1,2 @@
+# @package _global_
+# No paper: each policy keeps its own defaults.

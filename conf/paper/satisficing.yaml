@@ -1,0 +1,2 @@
+# @package _global_
+# Ito et al. Its settings are in tuned/satisficing.

@@ -1,0 +1,7 @@
+# @package policy
+defaults:
+  - learner
+  - _self_
+
+_target_: bandits.policies.continuous.ContinuousPolicy
+axis: {_target_: bandits.policies.continuous.IntervalAxis}

@@ -1,0 +1,7 @@
+defaults:
+  - base/discrete
+  - base/ridge
+  - _self_
+
+rule: {_target_: bandits.exploration.rules.UpperConfidence}
+alpha: 1.0

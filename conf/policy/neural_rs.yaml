@@ -1,0 +1,6 @@
+defaults:
+  - base/discrete
+  - base/network
+  - base/satisficing
+  - base/knn
+  - _self_

@@ -1,0 +1,5 @@
+defaults:
+  - base/gradient_spread
+  - _self_
+
+rule: {_target_: bandits.exploration.rules.Thompson}

@@ -1,0 +1,5 @@
+defaults:
+  - nn_hmc
+  - _self_
+
+alpha: 0.5

@@ -1,0 +1,6 @@
+defaults:
+  - base/discrete
+  - base/ridge
+  - base/satisficing
+  - base/knn
+  - _self_

@@ -1,0 +1,8 @@
+defaults:
+  - base/discrete
+  - base/satisficing
+  - _self_
+
+model: {_target_: bandits.models.counts.Counts}
+reliability: {_target_: bandits.exploration.satisficing.TrialRatio}
+prior: 0.0

@@ -1,0 +1,8 @@
+# Needs rewards of 0 or 1.
+defaults:
+  - base/discrete
+  - _self_
+
+model: {_target_: bandits.models.counts.BetaCounts}
+rule: {_target_: bandits.exploration.rules.Thompson}
+prior: 1.0

@@ -1,0 +1,4 @@
+# @package policy
+refit_every: 100
+intercept: false
+alpha: 0.05

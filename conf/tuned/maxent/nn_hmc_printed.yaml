@@ -1,0 +1,6 @@
+# @package policy
+defaults:
+  - /tuned/maxent/nn_hmc
+  - _self_
+
+alpha: 0.5

@@ -1,0 +1,2 @@
+# @package policy
+refit_every: 100

@@ -1,0 +1,6 @@
+# @package policy
+defaults:
+  - /tuned/satisficing/rs
+  - _self_
+
+standardize: false

@@ -1,0 +1,4 @@
+# @package policy
+defaults:
+  - /tuned/satisficing/neural_rs
+  - _self_

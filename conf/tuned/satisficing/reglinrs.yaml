@@ -1,0 +1,4 @@
+# @package policy
+defaults:
+  - /tuned/satisficing/lingreedy
+  - _self_

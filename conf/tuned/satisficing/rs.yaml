@@ -1,0 +1,3 @@
+# @package policy
+scale_rewards: false
+initial_pulls: 10
