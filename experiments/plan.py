@@ -1,0 +1,115 @@
+"""Check every job before any of them starts, and expand the jobs into runs."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from bandits.build import build_env, build_policy, targets
+from bandits.core import Source
+from bandits.errors import InputError
+from experiments.compose import Job, flattened
+from experiments.fingerprint import digest, file_digest, source_digests
+
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All of a run but its seed. Runs are pooled only if they share a setup's `key`."""
+
+    key: str
+    #: `env`, `policy`, `steps` and `feedback_delay`.
+    config: dict[str, Any]
+    #: Digests, by module.
+    code: dict[str, str]
+    #: Digests, by the setting that names the file (or by file name, for one that no setting names).
+    data: dict[str, str]
+    description: str
+
+
+class Run(NamedTuple):
+    setup: Setup
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return run_name(self.setup.config, self.seed)
+
+    @property
+    def file(self) -> str:
+        """Its place within the results folder."""
+        env, policy = (safe_name(self.setup.config[group]["name"]) for group in ("env", "policy"))
+        return f"runs/{env}/{policy}/seed{self.seed}-{self.setup.key}.npz"
+
+
+def run_name(config: dict[str, Any], seed: int) -> str:
+    return f"{config['env']['name']}/{config['policy']['name']}/seed {seed}"
+
+
+def safe_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:60] or "_"
+
+
+def code_roots(config: dict[str, Any]) -> tuple[str, ...]:
+    return "bandits.build", "bandits.simulate", *map(str, targets(config))
+
+
+def file_settings(config: dict[str, Any]) -> dict[str, Path]:
+    """The settings that name a file, which is how a user's own environment or policy is seen to read one."""
+    paths = {key: os.path.expanduser(value) for key, value in flattened(config).items() if isinstance(value, str)}  # noqa: PTH111
+    return {
+        key: Path(path)
+        for key, path in paths.items()
+        if not key.endswith((".name", "._target_")) and os.path.isfile(path)  # noqa: PTH113
+        if key.endswith("path") or set(path) & set("./")
+    }
+
+
+def data_digests(config: dict[str, Any], env: Source) -> dict[str, str]:
+    files = file_settings(config)
+    named = {path.resolve() for path in files.values()}
+    files |= {Path(path).name: Path(path) for path in env.data_files if Path(path).resolve() not in named}
+    return {name: file_digest(path) for name, path in files.items()}
+
+
+def plan(jobs: Iterable[Job]) -> list[Run]:
+    runs: dict[tuple[str, int], Run] = {}
+    for job in jobs:
+        if len(runs) + job.seeds.count > MAX_RUNS:
+            raise InputError(f"A sweep may have at most {MAX_RUNS:,} runs.")
+        setup = checked_setup(job)
+        for seed in range(job.seed, job.seed + job.seeds.count):
+            runs.setdefault((setup.key, seed), Run(setup, seed))
+    return list(runs.values())
+
+
+def checked_setup(job: Job) -> Setup:
+    """Builds the env and the policy once, since their constructors hold the checks."""
+    subject = f"env {job.env['name']}"
+    try:
+        env = build_env(job.env)
+        steps = job.steps or env.default_steps
+        _check_size(env, steps)
+        subject = f"policy {job.policy['name']} on {subject}"
+        build_policy(job.policy, env.problem, job.seed)
+    except Exception as error:
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"{subject}: {cause}") from error
+    config = {"env": job.env, "policy": job.policy, "steps": steps, "feedback_delay": job.feedback_delay}
+    code, data = source_digests(code_roots(config)), data_digests(config, env)
+    # A file's digest takes the place of its path, so that moving it costs nothing.
+    key = digest([flattened(config) | data, code])
+    return Setup(key, config, code, data, env.description)
+
+
+def _check_size(env: Source, steps: int) -> None:
+    if env.max_steps is not None and steps > env.max_steps:
+        raise InputError(f"steps={steps} is more than its {env.max_steps:,} rows.")
+    needed, memory = steps * (16 * env.problem.n_features + 100), psutil.virtual_memory().total
+    if needed > memory:
+        raise InputError(f"steps={steps} needs about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}.")
