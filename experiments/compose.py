@@ -90,7 +90,7 @@ class Sweep:
     """The jobs that some overrides ask for. `config_dir` holds the user's own env/, policy/ and Python files."""
 
     def __init__(self, overrides: Sequence[str], multirun: bool = True, config_dir: Path | None = None) -> None:
-        self.config_dir = _add_user_folder(config_dir)
+        self.config_dir = add_user_folder(config_dir)
         self._parser = OverridesParser.create()
         search = f"hydra.searchpath=[{quoted(f'file://{self.config_dir}')}]"
         self.overrides = [*map(self._readable, overrides), search]
@@ -161,7 +161,7 @@ class Sweep:
         return unknown("setting", key, [*USER_GROUPS, "paper", *own])
 
 
-def _add_user_folder(given: Path | None) -> Path:
+def add_user_folder(given: Path | None) -> Path:
     folder = (given or Path()).resolve()
     if not folder.is_dir():
         raise InputError(f"--config-dir {given} is not a folder.")

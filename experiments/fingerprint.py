@@ -5,14 +5,11 @@ import functools
 import hashlib
 import json
 import sys
-import sysconfig
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
-
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def digest(value: Any) -> str:
@@ -46,12 +43,20 @@ def source_files(targets: tuple[str, ...]) -> dict[str, Path]:
         module, path = _locate(name)
         if path is None or module in found:
             continue
-        if name.partition(".")[0] in packages or not (
-            str(path).startswith(_INSTALLED) or "site-packages" in path.parts
-        ):
+        if name.partition(".")[0] in packages or not is_installed(module, path):
             found[module] = path
             waiting += _imports(module, path)
     return dict(sorted(found.items()))
+
+
+def is_installed(module: str, path: Path) -> bool:
+    """False for a user's own file."""
+    return module.partition(".")[0] == "bandits" or bool({"site-packages", "dist-packages"} & set(path.parts))
+
+
+def forget_sources() -> None:
+    for cached in (source_digests, _locate, _imports):
+        cached.cache_clear()
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from bandits.build import build_env, build_policy, targets
-from bandits.core import Source
+from bandits.core import Environment, Source
 from bandits.errors import InputError
 from experiments.compose import Job, flattened
 from experiments.fingerprint import digest, file_digest, source_digests
@@ -30,6 +30,7 @@ class Setup:
     #: Digests, by the setting that names the file (or by file name, for one that no setting names).
     data: dict[str, str]
     description: str
+    has_regret: bool
 
 
 class Run(NamedTuple):
@@ -104,7 +105,7 @@ def checked_setup(job: Job) -> Setup:
     code, data = source_digests(code_roots(config)), data_digests(config, env)
     # A file's digest takes the place of its path, so that moving it costs nothing.
     key = digest([flattened(config) | data, code])
-    return Setup(key, config, code, data, env.description)
+    return Setup(key, config, code, data, env.description, isinstance(env, Environment))
 
 
 def _check_size(env: Source, steps: int) -> None:

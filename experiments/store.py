@@ -84,6 +84,9 @@ class Store:
     def failure_path(self, file: str) -> Path:
         return self.folder / "failures" / Path(file.removeprefix("runs/").replace("/", "-")).with_suffix(".txt")
 
+    def write_failure(self, file: str, text: str) -> None:
+        write_atomically(self.failure_path(file), text.encode())
+
     def record_sweep(self, experiment: str, files: list[str]) -> None:
         """What was asked for, so that a report can tell what is missing."""
         record = {"format_version": FORMAT_VERSION, "experiment": experiment, "files": files}
