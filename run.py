@@ -11,7 +11,8 @@ if __name__ == "__main__":
         # `make setup` installs into .venv, which need not have been activated.
         if not venv.is_dir() or Path(sys.prefix).resolve() == venv.resolve():
             sys.exit("regretlab's dependencies are not installed. Run: make setup")
-        os.execv(venv / "bin/python", [venv / "bin/python", *sys.argv])
+        python = str(venv / "bin" / "python")
+        os.execv(python, [python, *sys.argv])
 
     from experiments.cli import main
 

@@ -140,6 +140,8 @@ class Source:
     data_files: tuple[Path, ...] = ()
     #: A line for the user on how the data was read.
     description: str = ""
+    #: The paper whose settings `bandits.run` gives a policy here.
+    paper: str = "none"
 
     @property
     def default_steps(self) -> int:

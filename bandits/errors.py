@@ -1,4 +1,4 @@
-"""The two ways in which the library refuses to go on."""
+"""The ways in which the library refuses to go on."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,13 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A setting, file or argument is wrong. The message alone is enough to mend it."""
+
+
+class BinaryRewardsError(InputError):
+    """For a policy's constructor to raise if it needs rewards of 0 or 1, and the problem has others."""
+
+    def __init__(self, message: str = "It needs rewards of 0 or 1.") -> None:
+        super().__init__(message)
 
 
 class DivergenceError(ArithmeticError):

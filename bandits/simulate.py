@@ -1,8 +1,12 @@
 """The interaction loop."""
 
-import numpy as np
+import functools
+from typing import Any
 
-from bandits.core import Array, Environment, Outcome, Policy, Problem, Streams
+import numpy as np
+import psutil
+
+from bandits.core import Array, Environment, Outcome, Policy, Problem, Source, Streams
 from bandits.errors import InputError
 
 # Caps the memory of one call to a policy that never changes.
@@ -18,6 +22,30 @@ def checked_actions(problem: Problem, actions: Array, count: int) -> Array:
     if not allowed.all():
         raise InputError(f"The policy played {actions[~allowed][0]}, which is not an allowed action.")
     return actions
+
+
+def check_length(source: Source, steps: int, feedback_delay: int) -> None:
+    """Refuse a run that the source cannot supply, or that cannot fit in memory."""
+    if source.max_steps is not None and steps > source.max_steps:
+        raise InputError(f"steps={steps} is more than its {source.max_steps:,} rows.")
+    if feedback_delay and not isinstance(source, Environment):
+        raise InputError("feedback_delay is for simulations, and this is a log.")
+    needed, memory = steps * (16 * source.problem.n_features + 100), _memory()
+    if needed > memory:
+        raise InputError(f"steps={steps} needs about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}.")
+
+
+@functools.cache
+def _memory() -> int:
+    return psutil.virtual_memory().total
+
+
+def play(source: Any, policy: Policy, steps: int, streams: Streams, feedback_delay: int = 0) -> Outcome:
+    """Simulate an environment, or evaluate on a log."""
+    check_length(source, steps, feedback_delay)
+    if isinstance(source, Environment):
+        return simulate(source, policy, steps, streams, feedback_delay)
+    return source.evaluate(policy, steps, streams)
 
 
 def simulate(env: Environment, policy: Policy, steps: int, streams: Streams, feedback_delay: int = 0) -> Outcome:

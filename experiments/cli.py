@@ -1,4 +1,4 @@
-"""The `regretlab` command: its arguments, and how it ends. Heavy modules are imported by the commands that need them."""
+"""The `regretlab` command: its arguments, and how it ends."""
 
 import argparse
 import signal

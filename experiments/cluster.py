@@ -13,10 +13,10 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from joblib import parallel_config
 
 from bandits.errors import InputError
+from bandits.files import write_atomically
 from experiments import fingerprint
 from experiments.plan import Run, Setup, code_roots, file_settings
 from experiments.pools import Pool
-from experiments.store import write_atomically
 from experiments.worker import Failed, Finished, attempt
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 60

@@ -90,7 +90,9 @@ def sync(folder: Path, uri: str | None) -> None:
         print(note)
     for experiment, files in _experiments(results).items():
         headers = [header for header in results.headers if header["file"] in files]
-        with BackgroundTracker(folder, Tracking(enabled=True, uri=uri, experiment=experiment), results.labels) as tracker:
+        with BackgroundTracker(
+            folder, Tracking(enabled=True, uri=uri, experiment=experiment), results.labels
+        ) as tracker:
             for header in headers:
                 tracker.add(header)
             if (folder / "report").is_dir():

@@ -166,6 +166,10 @@ class MlflowStore:
     def log_report(self, report: Path) -> None:
         """The experiment's one run named `report` holds the latest."""
         earlier = self._search("tags.report = 'true'")
-        run = earlier[0] if earlier else self.client.create_run(str(self.experiment_id), None, {"report": "true"}, "report")
+        run = (
+            earlier[0]
+            if earlier
+            else self.client.create_run(str(self.experiment_id), None, {"report": "true"}, "report")
+        )
         self.client.log_artifacts(run.info.run_id, str(report))
         self.client.set_terminated(run.info.run_id)

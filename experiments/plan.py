@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-
 from bandits.build import build_env, build_policy, targets
 from bandits.core import Environment, Source
 from bandits.errors import InputError
+from bandits.simulate import check_length
 from experiments.compose import Job, flattened
 from experiments.fingerprint import digest, file_digest, source_digests
 
@@ -95,7 +94,7 @@ def checked_setup(job: Job) -> Setup:
     try:
         env = build_env(job.env)
         steps = job.steps or env.default_steps
-        _check_size(env, steps)
+        check_length(env, steps, job.feedback_delay)
         subject = f"policy {job.policy['name']} on {subject}"
         build_policy(job.policy, env.problem, job.seed)
     except Exception as error:
@@ -106,11 +105,3 @@ def checked_setup(job: Job) -> Setup:
     # A file's digest takes the place of its path, so that moving it costs nothing.
     key = digest([flattened(config) | data, code])
     return Setup(key, config, code, data, env.description, isinstance(env, Environment))
-
-
-def _check_size(env: Source, steps: int) -> None:
-    if env.max_steps is not None and steps > env.max_steps:
-        raise InputError(f"steps={steps} is more than its {env.max_steps:,} rows.")
-    needed, memory = steps * (16 * env.problem.n_features + 100), psutil.virtual_memory().total
-    if needed > memory:
-        raise InputError(f"steps={steps} needs about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}.")

@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
 from bandits.errors import InputError, unknown
+from bandits.files import write_atomically
 from experiments import RunsFailedError
 from experiments.compose import Job, Seeds, Sweep
 from experiments.execute import execute
@@ -20,7 +21,6 @@ from experiments.report.results import Results
 from experiments.report.statistics import paired_difference
 from experiments.report.summary import summary
 from experiments.report.tables import number, span
-from experiments.store import write_atomically
 
 #: Tuning seeds begin this far after the last seed that is scored.
 SEED_GAP = 1_000_000
@@ -108,7 +108,9 @@ def tune_and_score(sweep: Sweep, searches: list[str], trials: int, tuning_seeds:
 
     name = _free_name(folder / "tuned" / "policy", safe_name(f"{job.policy['name']}_tuned"), job.policy | best)
     path = folder / "tuned" / "policy" / f"{name}.yaml"
-    comment = f"# Tuned on {safe_name(job.env['name'])}: {trials} trials, seeds {first} to {first + tuning_seeds - 1}.\n"
+    comment = (
+        f"# Tuned on {safe_name(job.env['name'])}: {trials} trials, seeds {first} to {first + tuning_seeds - 1}.\n"
+    )
     write_atomically(path, (comment + yaml.safe_dump(_nameless(job.policy | best), sort_keys=False)).encode())
 
     execution = execute([job, _with(job, best | {"name": name})])
@@ -118,7 +120,9 @@ def tune_and_score(sweep: Sweep, searches: list[str], trials: int, tuning_seeds:
     print(f"\nScored on seeds {job.seed} to {job.seed + job.seeds.count - 1}, which the search never saw:")
     print(f"{summary(results)}\n\nBest settings: {best}")
     print(f"Regret saved: {number(gain.mean)} (95% interval: {span(gain.low, gain.high) or 'none for one seed'})")
-    print(f"Written to {path}\nUse it: regretlab run --config-dir {path.parents[1]} env={job.env['name']} policy={name}")
+    print(
+        f"Written to {path}\nUse it: regretlab run --config-dir {path.parents[1]} env={job.env['name']} policy={name}"
+    )
 
 
 def _nameless(policy: dict[str, Any]) -> dict[str, Any]:

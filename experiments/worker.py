@@ -15,9 +15,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bandits.build import build_env, build_policy
-from bandits.core import Arms, Array, Environment, Streams
+from bandits.core import Arms, Array, Streams
 from bandits.errors import InputError
-from bandits.simulate import simulate
+from bandits.simulate import play
 from experiments.fingerprint import source_digests
 from experiments.plan import Run, code_roots, data_digests
 from experiments.store import Header, pack
@@ -59,14 +59,13 @@ def attempt(run: Run, local_config: dict[str, Any] | None = None) -> Finished | 
 
 def _compute(run: Run, config: dict[str, Any]) -> Finished:
     setup = run.setup
-    env: Any = build_env(config["env"])
+    env = build_env(config["env"])
     policy = build_policy(config["policy"], env.problem, run.seed)
     if source_digests(code_roots(config)) != setup.code or data_digests(config, env) != setup.data:
         raise InputError("this worker's source or data is not what the sweep was planned with")
-    play = functools.partial(simulate, env) if isinstance(env, Environment) else env.evaluate
     with _thread_pools("torch" in sys.modules).limit(limits=1):
         started, cpu_started = time.perf_counter(), time.thread_time()
-        outcome = play(policy, config["steps"], Streams(run.seed), config["feedback_delay"])
+        outcome = play(env, policy, config["steps"], Streams(run.seed), config["feedback_delay"])
         seconds = {"seconds": time.perf_counter() - started, "cpu_seconds": time.thread_time() - cpu_started}
     header = {
         "setup": setup.key,

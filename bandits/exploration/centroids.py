@@ -25,6 +25,8 @@ def _closeness(centroids: Array, points: Array, epsilon: float) -> Array:
 class Centroids:
     """Equations 11 to 15. Each arm has `centroids` of them, by default twice the number of arms."""
 
+    saved = ("centres", "weights", "pulls")
+
     def __init__(
         self,
         problem: Problem,

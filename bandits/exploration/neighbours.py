@@ -49,6 +49,8 @@ def _neighbour_shares(
                 worst = nearest[k - 1]
         mean, total = nearest.mean(), 0.0
         for place in range(k):
+            if not 0 <= nearest_arms[place] < n_arms:
+                raise IndexError("an action is not one of the arms")
             similarity = epsilon / (max(nearest[place] / mean - zeta, 0.0) + epsilon) if mean > 0 else 1.0
             shares[row, nearest_arms[place]] += similarity
             total += similarity
@@ -59,6 +61,8 @@ def _neighbour_shares(
 
 class NearestNeighbours:
     """Equation 7: each arm's similarity-weighted share of the k nearest among the last `memory` embeddings."""
+
+    saved = ("points", "arms", "seen")
 
     def __init__(
         self, problem: Problem, model: Model, k: Count, memory: Count, epsilon: Positive, zeta: NonNegative

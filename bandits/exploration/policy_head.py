@@ -16,6 +16,8 @@ class PolicyHead:
     It takes one Adam step a step, on a batch drawn as the network's is. Its loss does not reach the hidden layers.
     """
 
+    saved = ("rng", "state", "steps", "contexts", "arms")
+
     def __init__(self, problem: Problem, streams: Streams, model: Model, lr: Positive, batch_size: Count) -> None:
         if not isinstance(model, RewardNetwork):
             raise InputError("PolicyHead needs a reward network.")

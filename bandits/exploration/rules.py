@@ -6,6 +6,8 @@ from bandits.models.base import Feedback, Model, require
 
 
 class Rule:
+    saved: tuple[str, ...] = ()
+
     #: False if `probabilities` depends on a random draw, and so is not the policy's own distribution.
     exact = True
     #: True if the rule changes with every step, and not just when its model is refitted.
@@ -37,6 +39,8 @@ class UpperConfidence(Rule):
 
 
 class Thompson(Rule):
+    saved = ("rng",)
+
     exact = False
 
     def __init__(self, model: Model, streams: Streams) -> None:

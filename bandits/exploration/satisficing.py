@@ -21,6 +21,8 @@ class Reliability(Protocol):
 class Satisficing(Rule):
     """Equations 4, 5 and 8: play the arm with the highest reliability * (mean - aspiration)."""
 
+    saved = ("reliability",)
+
     learns = True
 
     def __init__(
@@ -40,6 +42,8 @@ class Satisficing(Rule):
 class TrialRatio:
     """An arm's share of all pulls."""
 
+    saved = ("pulls", "total")
+
     def __init__(self, problem: Problem) -> None:
         self.pulls, self.total = np.zeros(problem.n_arms), 0
 
@@ -53,6 +57,8 @@ class TrialRatio:
 
 class OutputSoftmax:
     """XE, read as the softmax of the predicted rewards."""
+
+    saved = ()
 
     def shares(self, contexts: Array, means: Array) -> Array:
         return softmax(means, 1.0)

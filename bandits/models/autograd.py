@@ -22,6 +22,8 @@ def mlp(inputs: int, outputs: int, hidden: tuple[int, ...] = (128,)) -> nn.Seque
 class AutogradNetwork:
     """`module` is a module, which is copied, or a function from the numbers of inputs and outputs to one."""
 
+    saved = ("module", "optimizer", "rng")
+
     def __init__(
         self,
         module: Callable[..., nn.Module],

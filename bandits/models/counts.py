@@ -3,13 +3,15 @@
 import numpy as np
 
 from bandits.core import Array, NonNegative, Positive, Problem
-from bandits.errors import InputError
+from bandits.errors import BinaryRewardsError
 from bandits.models.base import Feedback, Model
 from bandits.models.scales import RewardScale
 
 
 class Counts(Model):
     """Each arm's mean reward, after `prior` imagined pulls at reward 1 and as many at 0."""
+
+    saved: tuple[str, ...] = ("rows", "scale", "pulls", "totals")
 
     def __init__(self, problem: Problem, scale: RewardScale, prior: NonNegative) -> None:
         self.problem, self.scale, self.prior = problem, scale, prior
@@ -39,7 +41,9 @@ class BetaCounts(Counts):
 
     def __init__(self, problem: Problem, scale: RewardScale, prior: Positive) -> None:
         if not problem.binary_rewards:
-            raise InputError("Its Beta posterior needs rewards of 0 or 1. For other rewards, try lints or ucb1.")
+            raise BinaryRewardsError(
+                "Its Beta posterior needs rewards of 0 or 1. For other rewards, try lints or ucb1."
+            )
         super().__init__(problem, scale, prior)
 
     def draw(self, contexts: Array, rng: np.random.Generator) -> Array:

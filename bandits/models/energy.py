@@ -3,7 +3,7 @@
 import numpy as np
 
 from bandits.core import Array, Count, NonNegative, Problem, Streams
-from bandits.errors import DivergenceError, InputError
+from bandits.errors import BinaryRewardsError, DivergenceError, InputError
 from bandits.models.base import Feedback, Model, Objective, Rows, Sampler
 from bandits.models.implicit import ImplicitRegression
 from bandits.models.scales import Axis, ContextScale
@@ -11,6 +11,8 @@ from bandits.models.scales import Axis, ContextScale
 
 class EnergyModel(Model):
     """The first fit trains `min_restarts` fresh networks, then more until one scores under `restart_threshold`."""
+
+    saved = ("rows", "ready", "network", "weight_rng", "rng", "context_scale", "contexts", "positions", "rewarded")
 
     def __init__(
         self,
@@ -26,7 +28,7 @@ class EnergyModel(Model):
         standardize: bool = True,
     ) -> None:
         if not problem.binary_rewards:
-            raise InputError("Its loss needs rewards of 0 or 1. For other rewards, try nn_hmc.")
+            raise BinaryRewardsError("Its loss needs rewards of 0 or 1. For other rewards, try nn_hmc.")
         if max_restarts < min_restarts:
             raise InputError(f"policy.max_restarts={max_restarts} is below policy.min_restarts={min_restarts}.")
         self.axis, self.sampler, self.network, self.epochs = axis, sampler, network, epochs

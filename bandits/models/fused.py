@@ -28,7 +28,7 @@ def aligned_zeros(rows: int, columns: int) -> Array:
 class FusedNetwork:
     """`sizes` runs from the inputs to the outputs, which are multiplied by `gain`."""
 
-    unsaved = ("work", "repeats")
+    saved = ("state", "steps")
 
     def __init__(
         self,

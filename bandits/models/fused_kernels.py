@@ -344,6 +344,8 @@ def train(
 
     A row drawn twice in a batch is computed once and counted twice; `repeats` is zeroed room for those counts.
     """
+    if not 0 <= order.min() <= order.max() < min(len(inputs), len(heads), len(targets)):
+        raise IndexError("a batch names a row that is not in the history")
     parameters, gradient, values = state[0], state[1], work[0]
     weights, bias = _heads(parameters, layout)
     distinct, ends = np.empty(min(batch_size, len(order)), np.int64), np.empty(len(weights) + 1, np.int64)

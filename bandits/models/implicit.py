@@ -22,7 +22,7 @@ class ImplicitRegression:
     f and g are sigmoid networks. Their tensors are views of one flat array, so that Adam is a single pass.
     """
 
-    unsaved = ("f", "g")
+    saved = ("state", "epoch", "steps")
 
     def __init__(
         self,

@@ -50,6 +50,8 @@ class RewardNetwork(Model):
     replacement. With `cross_entropy`, rewards of 0 or 1 are fitted through a sigmoid. All else uses squared error.
     """
 
+    saved = ("rows", "network", "rng", "scale", "context_scale", "contexts", "rewards", "inputs", "heads", "targets")
+
     def __init__(
         self,
         problem: Problem,
@@ -150,6 +152,8 @@ class RewardNetwork(Model):
 
 class GradientSpread(Model):
     """NeuralUCB's and NeuralTS's uncertainty: variance = lam * nu * sum(g^2 / U), g being an output's gradient."""
+
+    saved = ("rows", "network", "precision")
 
     def __init__(self, network: RewardNetwork, nu: Positive, lam: Positive) -> None:
         network.require_heads(self)

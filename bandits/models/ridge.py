@@ -42,6 +42,8 @@ def _learn(
     span: float,
     rescaled: bool,
 ) -> None:
+    if contexts.shape[1] > weights.shape[1] or not len(contexts) == len(arms) == len(rewards):
+        raise IndexError("the contexts, actions and rewards do not fit together")
     size = np.uint64(weights.shape[1])
     x = np.empty(weights.shape[1])
     stale = np.full(len(weights), rescaled)
@@ -104,6 +106,8 @@ def _spread(factors: Array, contexts: Array) -> Array:
 class Ridge(Model):
     """`v` scales the spread of a Thompson draw."""
 
+    saved: tuple[str, ...] = ("rows", "scale", "factors", "sums", "weights")
+
     def __init__(
         self, problem: Problem, scale: RewardScale, ridge: Positive, intercept: bool, v: Positive = 1.0
     ) -> None:
@@ -140,6 +144,8 @@ class Ridge(Model):
 class NormalInverseGamma(Ridge):
     """Also learns each arm's noise variance, from an InverseGamma(prior_shape, prior_rate) prior."""
 
+    saved = ("rows", "scale", "factors", "sums", "weights", "moments", "shape", "rate")
+
     def __init__(
         self,
         problem: Problem,
@@ -152,7 +158,7 @@ class NormalInverseGamma(Ridge):
         super().__init__(problem, scale, ridge, intercept)
         self.prior_shape, self.prior_rate = prior_shape, prior_rate
         self.moments = np.zeros((3, problem.n_arms))
-        self.shape, self.rate = np.full(problem.n_arms, prior_shape), np.full(problem.n_arms, prior_rate)
+        self.shape, self.rate = np.full(problem.n_arms, float(prior_shape)), np.full(problem.n_arms, float(prior_rate))
 
     def learn(self, feedback: Feedback, refits: int) -> None:
         super().learn(feedback, refits)

@@ -11,6 +11,8 @@ from bandits.errors import InputError
 class RewardScale:
     """Maps the lowest and highest rewards so far to 0 and 1, so that settings hold whatever the rewards' unit."""
 
+    saved = ("seen", "low", "span")
+
     def __init__(self, problem: Problem, scale_rewards: bool = True) -> None:
         self.fixed = problem.binary_rewards or not scale_rewards
         self.seen = [np.inf, -np.inf]
@@ -57,6 +59,8 @@ class Axis:
 
 class ContextScale:
     """Standardises a network's inputs by the contexts so far. It is refitted each time their number doubles."""
+
+    saved = ("centre", "size", "fitted_on")
 
     # Keeps a value unlike any before it from swamping the network.
     LIMIT = 10.0

@@ -21,6 +21,8 @@ class IntervalAxis(Axis):
 class ContinuousPolicy(Policy):
     """Each decision is the last state of its own chain, clipped to the interval. Its density is not known."""
 
+    saved = ("rng", "schedule")
+
     def __init__(
         self, problem: Problem, rng: np.random.Generator, axis: Axis, sampler: Sampler, model: Model, schedule: Schedule
     ) -> None:

@@ -16,6 +16,8 @@ class DiscretePolicy(Policy):
     `scale`, `axis` and `model` are named here so that they are built once, and shared by the parts that follow.
     """
 
+    saved = ("rng", "schedule", "rule", "opening_pulls")
+
     def __init__(
         self,
         problem: Problem,

@@ -12,6 +12,8 @@ from bandits.policies.uniform import Uniform
 class Schedule:
     """Play at random for `warmup_steps`, fit the model, then refit it after every `refit_every` rewards."""
 
+    saved = ("model", "seen", "next_refit", "pending")
+
     def __init__(
         self,
         problem: Problem,

@@ -8,6 +8,8 @@ from bandits.core import Array, Decision, Interval, Policy, Problem
 class Uniform(Policy):
     """Plays at random and learns nothing. On an interval it plays all of it, or the part `ends`."""
 
+    saved = ("rng",)
+
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.rng = problem, rng
         actions = problem.actions

@@ -53,7 +53,9 @@ def write_report(results: Results, folder: Path) -> Path:
 
 
 def _per_env(table: pd.DataFrame, title: str = "") -> list[tuple[str, pd.DataFrame]]:
-    return [(f"{title}{env}", rows.drop(columns="Environment")) for env, rows in table.groupby("Environment", sort=False)]
+    return [
+        (f"{title}{env}", rows.drop(columns="Environment")) for env, rows in table.groupby("Environment", sort=False)
+    ]
 
 
 def _regret_part(results: Results, envs: dict[str, list[Group]], folder: Path) -> list[tuple[str, pd.DataFrame]]:

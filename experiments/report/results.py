@@ -87,7 +87,9 @@ class Results:
             for module, digest in group.headers[0]["code"].items():
                 versions[module].add(digest)
         changed = [module for module, digests in versions.items() if len(digests) > 1]
-        return [f"These runs come from different code, and are not pooled: {', '.join(changed)} changed."] * bool(changed)
+        return [f"These runs come from different code, and are not pooled: {', '.join(changed)} changed."] * bool(
+            changed
+        )
 
     @cached_property
     def by_env(self) -> dict[str, list[Group]]:
@@ -116,7 +118,9 @@ class Results:
             varied = {key: str(flat[key]) if isinstance(flat[key], list) else flat[key] for key in shown if key in flat}
             place = {"env_label": group.label.env, "policy_label": group.label.policy}
             for header in group.headers:
-                rows.append(common | {"seed": header["seed"]} | header["metrics"] | varied | place | {"file": header["file"]})
+                rows.append(
+                    common | {"seed": header["seed"]} | header["metrics"] | varied | place | {"file": header["file"]}
+                )
         table = pd.DataFrame(rows)
         last = [*shown, "env_label", "policy_label", "file"]
         return table.reindex(columns=[*FIRST_COLUMNS, *(c for c in table if c not in (*FIRST_COLUMNS, *last)), *last])

@@ -95,7 +95,12 @@ def shared_legend(panels: list[Axes], columns: int) -> None:
 
 @contextmanager
 def figure(
-    path: Path, count: int = 1, columns: int = 2, size: tuple[float, float] = (3.6, 2.8), title: str = "", **sharing: Any
+    path: Path,
+    count: int = 1,
+    columns: int = 2,
+    size: tuple[float, float] = (3.6, 2.8),
+    title: str = "",
+    **sharing: Any,
 ) -> Iterator[list[Axes]]:
     """Yields `count` panels of `size` inches each, then saves them as PNG and PDF. `path` has no suffix."""
     columns = min(columns, count)

@@ -1,0 +1,186 @@
+"""Turn a sheet's columns into numbers, names and contexts."""
+
+import numbers
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from bandits.core import MAX_ARMS, Arms, Array
+from bandits.envs.scaling import Scaling, scaled
+from bandits.errors import InputError
+from bandits.tables.reading import Name, Sheet, find_column
+from bandits.tables.spelling import is_date, is_gap, shared_unit, to_number
+
+MAX_CATEGORIES, MAX_FEATURES, MAX_MAGNITUDE = 1_000, 20_000, 1e100
+# With fewer rows than this, values that are all different say nothing about a column.
+FEW_ROWS = 30
+_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+
+
+@dataclass(frozen=True)
+class FeatureChoice:
+    """`features` is all other columns if null. Those in `categorical` are read as text whatever they hold."""
+
+    features: list[Name] | None = None
+    ignore: list[Name] | None = None
+    categorical: list[Name] | None = None
+    scaling: Scaling = "standard"
+
+
+def _distinct(sheet: Sheet, column: int) -> tuple[Array, list[Any]]:
+    """Each row's index into a list of values, the last of which stands for an empty cell."""
+    try:
+        codes, values = pd.factorize(sheet.cells[column])
+    except TypeError:
+        raise InputError(f"Column {sheet.names[column]!r} holds lists or records. Add it to env.ignore.") from None
+    return np.where(codes < 0, len(values), codes), [*values.tolist(), ""]
+
+
+def _parsed(sheet: Sheet, values: list[Any]) -> list[float | None]:
+    return [float(each) if isinstance(each, numbers.Number) else to_number(str(each), sheet.decimal) for each in values]  # type: ignore[arg-type]
+
+
+def _refuse(sheet: Sheet, column: int, rows: Array, why: str) -> InputError:
+    row = int(rows.argmax())
+    value = sheet.cells[column].iloc[row]
+    shown = "nothing" if pd.isna(value) else repr(value) if isinstance(value, str) else f"{value:g}"
+    return InputError(f"Column {sheet.names[column]!r} has {shown[:60]} in {sheet.place(row)}{why}")
+
+
+def require_all(sheet: Sheet, column: int, good: Array, rule: str) -> None:
+    if not good.all():
+        raise _refuse(sheet, column, ~good, f": {rule}.")
+
+
+def complete_numbers(sheet: Sheet, column: int, what: str) -> Array:
+    """A column that needs a number in every row. True and false, or yes and no, are 1 and 0."""
+    if pd.api.types.is_numeric_dtype(sheet.cells[column]):
+        result = sheet.cells[column].to_numpy(float, na_value=np.nan, copy=True)
+    else:
+        codes, values = _distinct(sheet, column)
+        truths = [_TRUTH.get(str(value).strip().casefold()) for value in values]
+        result = np.array([b if a is None else a for a, b in zip(_parsed(sheet, values), truths, strict=True)], float)[
+            codes
+        ]
+    require_all(sheet, column, abs(result) < MAX_MAGNITUDE, f"{what} must be a finite number")
+    return result
+
+
+def arm_names(sheet: Sheet, column: int, ignore_case: bool | None) -> tuple[Array, Arms]:
+    """Each row's arm, or -1 where it has none. Arms are in sorted order, and keep their spelling."""
+    codes, values = _distinct(sheet, column)
+    title, texts = f"Column {sheet.names[column]!r}", [" ".join(str(value).split()) for value in values]
+    if len(texts) > 5 * MAX_ARMS:
+        raise InputError(f"{title} has {len(texts) - 1:,} different values, and the limit is {MAX_ARMS:,} arms.")
+    parsed = _parsed(sheet, values)
+    keys: list[Any]
+    if all(value is not None for value in parsed) and len({text for text in texts if not is_gap(text)}) > 1:
+        keys = [None if np.isnan(value) else value for value in np.array(parsed, float)]
+    else:
+        keys = [None if text in ("", "?") else (text.casefold(), "" if ignore_case else text) for text in texts]
+        spellings: dict[str, str] = {}
+        for text in texts if ignore_case is None else ():
+            if (other := spellings.setdefault(text.casefold(), text)) != text:
+                raise InputError(f"{title} has both {other!r} and {text!r}. Set env.ignore_case to true or false.")
+    names = dict(reversed([(key, text) for key, text in zip(keys, texts, strict=True) if key is not None]))
+    if len(names) < 2:
+        raise InputError(f"{title} has a single value or none, and a bandit needs at least two arms.")
+    if len(names) > MAX_ARMS or len(names) > max(len(codes) / 2, FEW_ROWS):
+        cause = f"too many to be arms (at most {MAX_ARMS:,}, and half the rows)"
+        raise InputError(f"{title} has {len(names):,} different values, {cause}. Is it an ID or a measurement?")
+    order = {key: index for index, key in enumerate(sorted(names))}
+    return np.array([order.get(key, -1) for key in keys])[codes], Arms([names[key] for key in order])
+
+
+def _feature(sheet: Sheet, column: int, categorical: bool) -> tuple[str, Array]:
+    """Its kind (numeric, text, dates, row numbers or empty), and its numbers or category codes."""
+    cells, title = sheet.cells[column], f"Column {sheet.names[column]!r}"
+    if pd.api.types.is_datetime64_any_dtype(cells) and not categorical:
+        return "dates", np.empty(0)
+    if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells) and not categorical:
+        return _numeric(sheet, column, cells.to_numpy(float, na_value=np.nan))
+    codes, values = _distinct(sheet, column)
+    texts = [" ".join(str(value).split()) for value in values]
+    if not categorical and not any(isinstance(value, bool) for value in values):
+        filled = [text for text in texts[:1_000] if not is_gap(text)]
+        if filled and 2 * sum(map(is_date, filled)) > len(filled):
+            return "dates", np.empty(0)
+        parsed = _parsed(sheet, values)
+        words, result = np.array([value is None for value in parsed])[codes], np.array(parsed, float)[codes]
+        if not words.any():
+            return _numeric(sheet, column, result)
+        advice = "Mend it, set env.decimal, or add the column to env.categorical or env.ignore."
+        if (~np.isnan(result)).sum() >= words.sum():
+            raise _refuse(sheet, column, words, f", but is mostly numbers. {advice}")
+        if unit := shared_unit(filled):
+            raise InputError(f"{title} has numbers with the unit {unit!r}. Remove it, or use env.categorical.")
+    levels, merged = np.unique([text.casefold() for text in texts], return_inverse=True)
+    levels, codes = np.unique(merged[codes], return_inverse=True)
+    if len(levels) > MAX_CATEGORIES or (not categorical and len(levels) > max(len(codes) / 2, FEW_ROWS)):
+        raise InputError(
+            f"{title} has {len(levels):,} different texts in {len(codes):,} rows, so it looks like an ID"
+            f" (a text column may have {MAX_CATEGORIES:,}). Leave it out with env.ignore=[{sheet.names[column]}]."
+        )
+    return "text", codes
+
+
+def _numeric(sheet: Sheet, column: int, values: Array) -> tuple[str, Array]:
+    require_all(sheet, column, ~(abs(values) >= MAX_MAGNITUDE), "a feature must be a finite number or empty")
+    if np.isnan(values).all():
+        return "empty", values
+    # In a file sorted by its label, row numbers would give the answer away.
+    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return "row numbers" if counts_rows and (len(values) > FEW_ROWS or not sheet.names[column]) else "numeric", values
+
+
+def contexts(sheet: Sheet, choice: FeatureChoice, reserved: Sequence[int]) -> tuple[Array, str]:
+    """Contexts [N, D], and a phrase on how they were read. `reserved` columns hold actions or rewards.
+
+    A gap among numbers becomes the column's median, and is flagged in a column of its own. Text becomes one 0/1
+    column for each value, an empty cell being a value too; two values need only one.
+    """
+    named, ignored, categorical = (
+        [find_column(sheet.names, name) for name in names or ()]
+        for names in (choice.features, choice.ignore, choice.categorical)
+    )
+    if leaks := set(named) & set(reserved):
+        raise InputError(f"env.features names {sheet.names[leaks.pop()]!r}, which would give the answer away.")
+    found: dict[str, list[Array]] = {"numeric": [], "text": []}
+    left_out = []
+    for column in range(len(sheet.names)) if choice.features is None else named:
+        if column in reserved or column in ignored:
+            continue
+        kind, values = _feature(sheet, column, column in categorical)
+        if kind == "dates" and column in named:
+            raise InputError(f"Column {sheet.names[column]!r} holds dates. Make numbers of them, such as the hour.")
+        if kind in found or column in named:
+            found.get(kind, found["numeric"]).append(values)
+        elif sheet.names[column] or kind != "empty":
+            left_out.append(f"{sheet.names[column] or 'an unnamed column'} ({kind})")
+    phrase = f"{len(found['numeric'])} numeric and {len(found['text'])} text columns"
+    matrix = _matrix(len(sheet.cells), found["numeric"], found["text"], choice.scaling)
+    return matrix, phrase + (f", leaving out {', '.join(left_out)}" if left_out else "")
+
+
+def _matrix(rows: int, numeric: list[Array], text: list[Array], scaling: Scaling) -> Array:
+    gaps = [gap for values in numeric if (gap := np.isnan(values)).any()]
+    levels = [range(1, 2) if codes.max() < 2 else range(codes.max() + 1) for codes in text]
+    width = len(numeric) + len(gaps) + sum(map(len, levels))
+    if not width:
+        raise InputError("No feature columns are left.")
+    if width > MAX_FEATURES or 16 * rows * width > psutil.virtual_memory().total:
+        raise InputError(f"{rows:,} rows of {width:,} features are too many. Choose some with env.features.")
+    matrix = np.empty((rows, width), order="F")
+    for index, values in enumerate(numeric):
+        if (gap := np.isnan(values)).any():
+            values = np.where(gap, 0 if gap.all() else np.median(values[~gap]), values)
+        matrix[:, index] = scaled(values[:, None], "standard")[:, 0] if scaling == "standard" else values
+    flags = (codes == level for codes, own in zip(text, levels, strict=True) for level in own)
+    for index, flag in enumerate(chain(gaps, flags), len(numeric)):
+        matrix[:, index] = flag
+    return scaled(matrix, scaling) if scaling == "unit_norm" else matrix
