@@ -52,7 +52,8 @@ class FusedNetwork:
         self.n_parameters = self.state.shape[1]
         # Its rows: values, their derivatives, ones, zeros, a transposed gradient, and sums of subsets.
         widths = [_padded(size) for size in sizes[:-1]]
-        self.work = aligned_zeros(6, max(kernels.TILE * sum(widths), widths[0] * widths[1]))
+        room = max(kernels.TILE * sum(widths), widths[0] * widths[1], 4 * kernels.TILE * kernels.STRIP)
+        self.work = aligned_zeros(6, room)
         self.work[2] = 1
         self.repeats = np.zeros(0, np.int32)
         for weight, bias in self.layers(self.state[0]):

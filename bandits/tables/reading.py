@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -93,13 +93,13 @@ def _read_text(path: Path, form: FileFormat, anchor: Name, as_text: Sequence[Nam
         if len(names) > MAX_COLUMNS:
             raise InputError(f"Its {len(names):,} columns are over the limit of {MAX_COLUMNS:,}.")
         rows = [row for row in _split(lines[header + 1 :], separator) if any(map(str.strip, row))]
-        sample = pd.DataFrame(rows[: max(SAMPLE_CELLS // len(names), 20)]).fillna("")
+        sample = list(zip_longest(*rows[: max(SAMPLE_CELLS // len(names), 20)], fillvalue=""))
         kept_as_text = {find_column(names, name) for name in as_text}
-        columns = {index: column.tolist() for index, column in sample.items() if index not in kept_as_text}
+        columns = {index: column for index, column in enumerate(sample) if index not in kept_as_text}
         marks: dict[str | None, Decimal] = {"point": ".", "comma": ","}
         decimal = marks.get(form.decimal) or decimal_mark(columns.values(), separator)
         words = {index for index, column in columns.items() if any(to_number(each, decimal) is None for each in column)}
-        width = max(len(names), sample.shape[1])
+        width = max(len(names), len(sample))
         file.seek(0)
         list(islice(file, header + 1))
         with warnings.catch_warnings():

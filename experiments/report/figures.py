@@ -15,9 +15,13 @@ MAX_PANELS, MAX_LINES = 24, 12
 PANEL = (5.6, 3.0)
 
 
+def _variants(groups: list[Group]) -> list[int]:
+    return style.variants((group.policy, f"{group.label.policy} {group.label.env}") for group in groups)
+
+
 def draw_curves(axes: Axes, groups: list[Group], names: dict[str, str] | None = None) -> None:
     """Each group's mean curve with its 95% band. `names` maps policies to what the legend calls them."""
-    for group, variant in zip(groups, style.variants(group.policy for group in groups), strict=True):
+    for group, variant in zip(groups, _variants(groups), strict=True):
         steps, values = group.curves()
         if len(steps):
             mean, half, colour = values.mean(axis=0), half_width(values), style.colour(group.policy)
@@ -49,7 +53,7 @@ def time_against_regret(envs: dict[str, list[Group]], path: Path) -> None:
         for axes, (env, groups) in zip(panels, envs.items(), strict=False):
             shown = groups[:MAX_LINES]
             seconds = [group.metric("seconds").mean() for group in shown]
-            for group, x, variant in zip(shown, seconds, style.variants(each.policy for each in shown), strict=True):
+            for group, x, variant in zip(shown, seconds, _variants(shown), strict=True):
                 regret, label = group.metric("regret").to_numpy(), f" {style.wrapped(group.label.policy, 28)}"
                 look = {"color": style.colour(group.policy), "marker": style.MARKERS[variant], "linestyle": "none"}
                 axes.errorbar(x, regret.mean(), half_width(regret), label=label, **look)  # type: ignore[arg-type]
@@ -92,7 +96,7 @@ def regret_against_settings(swept: dict[tuple[str, str], list[list[Group]]], pat
             values = [[settings(group.headers[0])[key] for group in line] for line in lines]
             flat = [value for line in values for value in line]
             numeric = all(type(value) in (int, float) for value in flat)
-            for line, own, variant in zip(lines, values, style.variants(line[0].policy for line in lines), strict=True):
+            for line, own, variant in zip(lines, values, _variants([line[0] for line in lines]), strict=True):
                 xs = np.array(own if numeric else [style.wrapped(str(value), 16) for value in own])
                 order = xs.argsort()
                 regrets = [line[index].metric("regret").to_numpy() for index in order]

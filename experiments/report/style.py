@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullFormatter
 
 # From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#999999"
@@ -59,10 +59,10 @@ def colour(policy: str) -> str:
     return COLOURS.get(policy) or OTHER_COLOURS[zlib.crc32(policy.encode()) % len(OTHER_COLOURS)]
 
 
-def variants(policies: Iterable[str]) -> list[int]:
-    """For each, how many before it have its colour, so that dashes and markers can tell them apart."""
-    colours = [colour(policy) for policy in policies]
-    return [colours[:index].count(each) % len(DASHES) for index, each in enumerate(colours)]
+def variants(labels: Iterable[tuple[str, str]]) -> list[int]:
+    """For each (policy, label), a dash or marker that tells it from others of its colour, whatever their order."""
+    lines = [(colour(policy), label) for policy, label in labels]
+    return [sum(other == own and before < label for other, before in lines) % len(DASHES) for own, label in lines]
 
 
 def wrapped(text: str, width: int = 44) -> str:
@@ -78,7 +78,9 @@ def log_scale(axes: Axes, which: str, low: float, high: float) -> None:
     """With enough labelled ticks to read values between `low` and `high`."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 3) if which == "x" else (1, 2, 5)))
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    steps = (1,) if high > 300 * low else (1, 3) if which == "x" and high > 20 * low else (1, 2, 5)
+    axis.set_major_locator(FixedLocator([step * 10.0**decade for decade in decades for step in steps]))
     plain_ticks(axis)
 
 

@@ -1,0 +1,33 @@
+# Every target sets up .venv first. ARGS passes overrides, as in: make paper-tables ARGS="seed=100 n_jobs=8"
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup quick paper-tables sensitivity ui test lint
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+quick: $(READY)
+	$(BIN)/regretlab paper --quick $(ARGS)
+
+paper-tables: $(READY)
+	$(BIN)/regretlab paper $(ARGS)
+
+sensitivity: $(READY)
+	$(BIN)/regretlab sensitivity $(ARGS)
+
+ui: $(READY)
+	$(BIN)/regretlab ui $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,1 @@
+"""One module a paper: its published numbers, claims and figures."""
