@@ -14,7 +14,7 @@ from bandits.core import MAX_ARMS, Arms, Array
 from bandits.envs.scaling import Scaling, scaled
 from bandits.errors import InputError
 from bandits.tables.reading import Name, Sheet, find_column
-from bandits.tables.spelling import is_date, is_gap, shared_unit, to_number
+from bandits.tables.spelling import folded, is_date, is_gap, shared_unit, tidy, to_number
 
 MAX_CATEGORIES, MAX_FEATURES, MAX_MAGNITUDE = 1_000, 20_000, 1e100
 # With fewer rows than this, values that are all different say nothing about a column.
@@ -74,7 +74,7 @@ def complete_numbers(sheet: Sheet, column: int, what: str) -> Array:
 def arm_names(sheet: Sheet, column: int, ignore_case: bool | None) -> tuple[Array, Arms]:
     """Each row's arm, or -1 where it has none. Arms are in sorted order, and keep their spelling."""
     codes, values = _distinct(sheet, column)
-    title, texts = f"Column {sheet.names[column]!r}", [" ".join(str(value).split()) for value in values]
+    title, texts = f"Column {sheet.names[column]!r}", [tidy(value) for value in values]
     if len(texts) > 5 * MAX_ARMS:
         raise InputError(f"{title} has {len(texts) - 1:,} different values, and the limit is {MAX_ARMS:,} arms.")
     parsed = _parsed(sheet, values)
@@ -82,10 +82,10 @@ def arm_names(sheet: Sheet, column: int, ignore_case: bool | None) -> tuple[Arra
     if all(value is not None for value in parsed) and len({text for text in texts if not is_gap(text)}) > 1:
         keys = [None if np.isnan(value) else value for value in np.array(parsed, float)]
     else:
-        keys = [None if text in ("", "?") else (text.casefold(), "" if ignore_case else text) for text in texts]
+        keys = [None if text in ("", "?") else (folded(text), "" if ignore_case else text) for text in texts]
         spellings: dict[str, str] = {}
         for text in texts if ignore_case is None else ():
-            if (other := spellings.setdefault(text.casefold(), text)) != text:
+            if (other := spellings.setdefault(folded(text), text)) != text:
                 raise InputError(f"{title} has both {other!r} and {text!r}. Set env.ignore_case to true or false.")
     names = dict(reversed([(key, text) for key, text in zip(keys, texts, strict=True) if key is not None]))
     if len(names) < 2:
@@ -105,7 +105,7 @@ def _feature(sheet: Sheet, column: int, categorical: bool) -> tuple[str, Array]:
     if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells) and not categorical:
         return _numeric(sheet, column, cells.to_numpy(float, na_value=np.nan))
     codes, values = _distinct(sheet, column)
-    texts = [" ".join(str(value).split()) for value in values]
+    texts = [tidy(value) for value in values]
     if not categorical and not any(isinstance(value, bool) for value in values):
         filled = [text for text in texts[:1_000] if not is_gap(text)]
         if filled and 2 * sum(map(is_date, filled)) > len(filled):
@@ -119,7 +119,7 @@ def _feature(sheet: Sheet, column: int, categorical: bool) -> tuple[str, Array]:
             raise _refuse(sheet, column, words, f", but is mostly numbers. {advice}")
         if unit := shared_unit(filled):
             raise InputError(f"{title} has numbers with the unit {unit!r}. Remove it, or use env.categorical.")
-    levels, merged = np.unique([text.casefold() for text in texts], return_inverse=True)
+    levels, merged = np.unique([folded(text) for text in texts], return_inverse=True)
     levels, codes = np.unique(merged[codes], return_inverse=True)
     if len(levels) > MAX_CATEGORIES or (not categorical and len(levels) > max(len(codes) / 2, FEW_ROWS)):
         raise InputError(
@@ -158,7 +158,9 @@ def contexts(sheet: Sheet, choice: FeatureChoice, reserved: Sequence[int]) -> tu
         kind, values = _feature(sheet, column, column in categorical)
         if kind == "dates" and column in named:
             raise InputError(f"Column {sheet.names[column]!r} holds dates. Make numbers of them, such as the hour.")
-        if kind in found or column in named:
+        if kind in found and (values == values[0]).all():
+            kind = "constant"
+        if kind in found or (kind == "row numbers" and column in named):
             found.get(kind, found["numeric"]).append(values)
         elif sheet.names[column] or kind != "empty":
             left_out.append(f"{sheet.names[column] or 'an unnamed column'} ({kind})")
@@ -171,14 +173,14 @@ def _matrix(rows: int, numeric: list[Array], text: list[Array], scaling: Scaling
     gaps = [gap for values in numeric if (gap := np.isnan(values)).any()]
     levels = [range(1, 2) if codes.max() < 2 else range(codes.max() + 1) for codes in text]
     width = len(numeric) + len(gaps) + sum(map(len, levels))
-    if not width:
-        raise InputError("No feature columns are left.")
+    if not width:  # A problem without contexts.
+        return np.ones((rows, 1))
     if width > MAX_FEATURES or 16 * rows * width > psutil.virtual_memory().total:
         raise InputError(f"{rows:,} rows of {width:,} features are too many. Choose some with env.features.")
     matrix = np.empty((rows, width), order="F")
     for index, values in enumerate(numeric):
         if (gap := np.isnan(values)).any():
-            values = np.where(gap, 0 if gap.all() else np.median(values[~gap]), values)
+            values = np.where(gap, np.median(values[~gap]), values)
         matrix[:, index] = scaled(values[:, None], "standard")[:, 0] if scaling == "standard" else values
     flags = (codes == level for codes, own in zip(text, levels, strict=True) for level in own)
     for index, flag in enumerate(chain(gaps, flags), len(numeric)):

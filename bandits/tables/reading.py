@@ -13,7 +13,7 @@ from typing import Literal
 import pandas as pd
 
 from bandits.errors import InputError, unknown
-from bandits.tables.spelling import GAPS, Decimal, decimal_mark, to_number
+from bandits.tables.spelling import GAPS, Decimal, decimal_mark, tidy, to_number
 
 Name = str | int
 SEPARATORS = ",;\t|"
@@ -49,16 +49,12 @@ class Sheet:
 def find_column(names: Sequence[str], wanted: Name) -> int:
     """An exact match, or else the one that differs only in case."""
     for form in (str, str.casefold):
-        matches = [index for index, name in enumerate(names) if form(name) == form(_tidy(wanted))]
+        matches = [index for index, name in enumerate(names) if form(name) == form(tidy(wanted))]
         if len(matches) == 1:
             return matches[0]
         if matches:
             raise InputError(f"{len(matches)} columns are named {wanted!r}. Rename all but one.")
     raise unknown("column", wanted, names)
-
-
-def _tidy(name: object) -> str:
-    return " ".join(str(name).replace("\ufeff", "").split())
 
 
 def read_sheet(path: Path, form: FileFormat, anchor: Name, as_text: Sequence[Name]) -> Sheet:
@@ -71,7 +67,7 @@ def read_sheet(path: Path, form: FileFormat, anchor: Name, as_text: Sequence[Nam
         if path.suffix.lower() in (".parquet", ".pq"):
             frame = pd.read_parquet(path)
             frame = frame.reset_index(drop=not any(frame.index.names))
-            sheet = Sheet(frame.set_axis(range(frame.shape[1]), axis=1), list(map(_tidy, frame.columns)))
+            sheet = Sheet(frame.set_axis(range(frame.shape[1]), axis=1), list(map(tidy, frame.columns)))
         else:
             sheet = _read_text(path, form, anchor, as_text)
     except InputError:
@@ -138,9 +134,9 @@ def _find_header(lines: list[str], given: str | None, anchor: Name) -> tuple[str
         widths = Counter(len(row) for row in _split(lines[-MAX_TITLE_LINES:], separator) if len(row) > 1)
         usual = widths.most_common(1)[0][0] if widths else 0
         for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-            names = [_tidy(name) for name in _split([line], separator)[0]]
+            names = [tidy(name) for name in _split([line], separator)[0]]
             if (filled := sum(map(bool, names))) > 1:
-                named = _tidy(anchor).casefold() in map(str.casefold, names)
+                named = tidy(anchor).casefold() in map(str.casefold, names)
                 # A title may name the column too, but it does not fill the table's width.
                 candidates.append(((named, 2 * filled > usual, -index, filled), separator, index, names))
     if not candidates:

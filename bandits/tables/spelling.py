@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
@@ -26,6 +27,16 @@ _DATE = re.compile(
 _WITH_UNIT = re.compile(r"(?P<before>[A-Z]{3} )?[-+]?\d[\d.,]*\s?(?P<after>[^\W\d]{1,6}|°\w?)?")
 
 
+def tidy(cell: object) -> str:
+    """Without stray spaces, and with one encoding of each accent."""
+    return " ".join(unicodedata.normalize("NFC", str(cell)).replace("\ufeff", "").split())
+
+
+def folded(text: str) -> str:
+    """The same for texts that differ only in case, in the width of their letters, or by a final full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def is_gap(text: str) -> bool:
     return text.strip().casefold() in _GAPS_AMONG_NUMBERS
 
@@ -34,7 +45,9 @@ def to_number(text: str, decimal: Decimal) -> float | None:
     """NaN for a gap, and None for what is not a number. Thousands must be in groups of three."""
     if is_gap(text):
         return math.nan
-    bare = _DECORATION.sub("", text.strip()).replace("\u2212", "-").strip()
+    bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("\u2212", "-").strip()
+    if bare.endswith("-"):
+        bare = f"-{bare[:-1]}"
     if bare.startswith("(") and bare.endswith(")"):  # An accountant's minus.
         bare = f"-{bare[1:-1].strip()}"
     if bare.casefold().lstrip("+-") in ("inf", "infinity"):

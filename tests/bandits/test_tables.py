@@ -59,6 +59,11 @@ def test_files_as_people_save_them(tmp_path, variant):
     assert_clean(read(tmp_path, VARIANTS[variant]))
 
 
+def test_one_text_in_many_spellings_is_one_category(tmp_path):
+    content = "x,Class\nZ\u00fcrich,a\nZu\u0308rich,b\nZ\u00dcRICH.,a\n\uff3a\u00fcrich,b\nBern,a\n"
+    assert read(tmp_path, content).contexts[:, 0].tolist() == [1, 1, 1, 1, 0]
+
+
 def test_other_containers(tmp_path):
     assert_clean(read(tmp_path, gzip.compress(VARIANTS["tabs"].encode()), "t.tsv.gz"))
     assert_clean(read(tmp_path, CLEAN.encode("utf-16"), encoding="utf-16"))
@@ -118,9 +123,11 @@ def test_constant_duplicate_and_counting_columns(tmp_path):
     content = rows(lambda n: f"{n},0.1,{n % 5},{n % 5},{n // 50}", header="id,same,x,x,Class")
     env = read(tmp_path, content, scaling="standard")
     assert (
-        env.description == "t.csv: 100 rows; 3 numeric and 0 text columns, leaving out id (row numbers); 2 arms (0, 1)"
+        env.description
+        == "t.csv: 100 rows; 2 numeric and 0 text columns, leaving out id (row numbers), same (constant);"
+        " 2 arms (0, 1)"
     )
-    assert env.contexts.std(axis=0) == pytest.approx([0, 1, 1])
+    assert env.contexts.std(axis=0) == pytest.approx([1, 1])
     assert len(run(env, "linucb")) == 100
 
 
