@@ -95,8 +95,8 @@ def sync(folder: Path, uri: str | None) -> None:
         ) as tracker:
             for header in headers:
                 tracker.add(header)
-            if (folder / "report").is_dir():
-                tracker.add(folder / "report")
+            for written in filter(Path.is_dir, (folder / "report", folder / "paper")):
+                tracker.add(written)
         if tracker.error:
             raise RunsFailedError(f"The experiment {experiment} could not be filled.")
         print(f"{experiment}: {tracker.added:,} runs added, {len(headers) - tracker.added:,} were there already.")
@@ -109,8 +109,8 @@ def ui(folder: Path, port: int) -> None:
     from experiments.mlflow_store import DATABASE, serve
 
     if not (folder / DATABASE).exists():
-        print(f"Its MLflow store is empty. To fill it: regretlab sync {folder}")
-    print(f"Open http://127.0.0.1:{port} in a few seconds. Ctrl-C stops it.", flush=True)
+        os.environ.pop("MLFLOW_TRACKING_URI", None)  # It is the folder's own store that is served.
+        sync(folder, uri=None)
     serve(folder, port)
 
 

@@ -33,6 +33,7 @@ from mlflow.entities import Metric, Param, Run, ViewType  # noqa: E402
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
+IS_REPORT = "tags.report = 'true'"
 CURVE_NAMES = {"regret": "cumulative_regret", "replay_reward": "replay_mean_reward"}
 # Another machine that writes to the same store may have a clock that is a little behind.
 CLOCK_SLACK_MS = 2_000
@@ -85,10 +86,20 @@ def serve(folder: Path, port: int) -> NoReturn:
     """Become the MLflow UI's process."""
     folder = folder.resolve()
     with _lock(folder):
-        _open_embedded(folder)
+        client = _open_embedded(folder)
+    print("In a few seconds, open one of these. Ctrl-C stops the server.")
+    # MLflow's front page leads to its views for language models, which list no runs.
+    view = "?workflowType=machine_learning"
+    for experiment in client.search_experiments(filter_string="name != 'Default'"):
+        page = f"http://127.0.0.1:{port}/#/experiments/{experiment.experiment_id}/runs"
+        print(f"  {experiment.name}: {page}{view}")
+        for report in client.search_runs([experiment.experiment_id], IS_REPORT):
+            print(f"    its report: {page}/{report.info.run_id}/artifacts{view}")
+    sys.stdout.flush()
     os.chdir(folder)
     options = ["--backend-store-uri", _embedded_uri(folder), "--default-artifact-root", (folder / ARTIFACTS).as_uri()]
     options += ["--no-serve-artifacts", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    options += ["--uvicorn-opts", "--log-level warning"]  # Or each request would scroll the links away.
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])
 
 
@@ -113,7 +124,6 @@ class MlflowStore:
         found = self.client.get_experiment_by_name(self.experiment)
         if found is None:
             artifacts = None if self.uri and self.uri.startswith(("http", "databricks")) else self._artifact_folder()
-            # Without the tag, the UI opens on its pages for language models, which list no runs.
             tags = {"mlflow.experimentKind": "custom_model_development"}
             self.experiment_id = self.client.create_experiment(self.experiment, artifacts, tags)
         else:
@@ -165,7 +175,7 @@ class MlflowStore:
 
     def log_report(self, report: Path) -> None:
         """The experiment's one run named `report` holds the latest."""
-        earlier = self._search("tags.report = 'true'")
+        earlier = self._search(IS_REPORT)
         run = (
             earlier[0]
             if earlier
