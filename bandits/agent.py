@@ -10,6 +10,7 @@ from bandits.build import Config, build_policy
 from bandits.core import Arms, Array, Decision, Problem
 from bandits.errors import InputError, unknown
 from bandits.jit import kernel
+from bandits.simulate import decide
 
 # Networks compute in float32, in which the square of a larger number overflows.
 LARGEST = 1e18
@@ -63,7 +64,7 @@ class Agent:
 
     def act(self, contexts: Any) -> Decision:
         """Decide for contexts [B, D], or for one context [D]. The decision holds arrays of length B."""
-        actions, probabilities = self.policy.act(self._contexts(contexts))
+        actions, probabilities = decide(self.policy, self._contexts(contexts))
         self._learn_columns(contexts)
         return Decision(self.named(actions), probabilities)
 
@@ -75,7 +76,10 @@ class Agent:
         """Learn from any past decisions, in any order. pandas rows are matched by their index."""
         matrix = self._contexts(contexts)
         if hasattr(contexts, "columns"):
-            actions, rewards = _aligned(actions, contexts.index), _aligned(rewards, contexts.index)
+            actions = _aligned(actions, contexts.index)
+            rewards = _aligned(rewards, contexts.index)
+        elif hasattr(actions, "reindex"):
+            rewards = _aligned(rewards, actions.index)
         played, earned = self._actions(actions), _numbers("rewards", rewards, 1)
         if not len(matrix) == len(played) == len(earned):
             raise InputError(f"Got {len(matrix)} contexts, {len(played)} actions and {len(earned)} rewards.")
@@ -96,6 +100,10 @@ class Agent:
             self.columns = contexts.columns.tolist()
 
     def _contexts(self, contexts: Any) -> Array:
+        if isinstance(contexts, dict):
+            if self.columns is None or set(contexts) != set(self.columns):
+                raise InputError(f"A dict's keys must be the features' names, which are {self.columns}.")
+            contexts = np.transpose([contexts[name] for name in self.columns])
         if self.columns is not None and hasattr(contexts, "keys"):  # A DataFrame, or one of its rows.
             given = list(contexts.keys())
             if given != self.columns:
@@ -132,5 +140,5 @@ def _aligned(values: Any, index: Any) -> Any:
         return values
     same = index.is_unique and len(values) == len(index) and index.isin(values.index).all()
     if not same:
-        raise InputError("A Series has another index than the contexts. To match rows by position, pass .to_numpy().")
+        raise InputError("A Series has another index than the rest. To match rows by position, pass .to_numpy().")
     return values.reindex(index)

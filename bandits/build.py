@@ -9,8 +9,10 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Any, get_args, get_origin, get_type_hints
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bandits.core import Policy, Problem, Source, Streams
@@ -55,11 +57,27 @@ def resolve(target: Any) -> Any:
 
 @functools.cache
 def _parameters(factory: Callable[..., Any]) -> dict[str, tuple[inspect.Parameter, Any]]:
-    try:
-        hints = get_type_hints(factory.__init__ if isinstance(factory, type) else factory, include_extras=True)  # type: ignore[misc]
-    except NameError:  # Annotations imported for type checkers alone cannot be enforced.
-        hints = {}
-    return {name: (each, hints.get(name, Any)) for name, each in inspect.signature(factory).parameters.items()}
+    """A constructor that takes **kwargs also has the parameters of its base class."""
+    found: dict[str, tuple[inspect.Parameter, Any]] = {}
+    for owner in factory.__mro__[:-1] if isinstance(factory, type) else [factory]:
+        try:
+            hints = get_type_hints(owner.__init__ if isinstance(owner, type) else owner, include_extras=True)  # type: ignore[misc]
+        except NameError:  # Annotations imported for type checkers alone cannot be enforced.
+            hints = {}
+        parameters = inspect.signature(owner).parameters
+        found |= {name: (each, hints.get(name, Any)) for name, each in parameters.items() if name not in found}
+        if not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
+            break
+    return found
+
+
+def _as_annotated(value: Any, hint: Any) -> Any:
+    """A config has lists where a constructor may want a tuple or an array."""
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    kinds = {get_origin(each) or each for each in options}
+    if isinstance(value, list) and list not in kinds:
+        return tuple(value) if tuple in kinds else np.array(value) if np.ndarray in kinds else value
+    return value
 
 
 @functools.cache
@@ -113,7 +131,7 @@ class _Builder:
             self.parts[name] = self._construct(value)
             return self.parts[name]
         try:
-            return _validator(hint).validate_python((value,))[0]
+            return _validator(hint).validate_python((_as_annotated(value, hint),))[0]
         except ValidationError as error:
             reason = " or ".join(dict.fromkeys(each["msg"].removeprefix("Input ") for each in error.errors()))
             if value is None:

@@ -12,11 +12,11 @@ import numpy as np
 from bandits.agent import Agent
 from bandits.api import Named, config_of
 from bandits.build import resolve, targets
-from bandits.core import Arms, Array, Interval, Policy, Problem, Streams
+from bandits.core import Arms, Array, Interval, Problem, Streams
 from bandits.errors import InputError
 from bandits.saving import load_policy
-from bandits.simulate import checked_actions
-from bandits.state import capture
+from bandits.simulate import checked_actions, decide
+from bandits.state import Snapshot
 
 PROBLEMS = {
     f"{space_name} with {'0/1' if binary else 'real'} rewards": Problem(3, space, binary)
@@ -43,7 +43,7 @@ def _play(agent: Agent, steps: int, seed: int = 0) -> Array:
     while len(played) < steps:
         contexts = rng.normal(size=(rng.choice([1, 2, 7, 16]), problem.n_features))
         shares, given = policy.distribution(contexts), contexts.copy()
-        actions, probabilities = policy.act(given)
+        actions, probabilities = decide(policy, given)
         actions = checked_actions(problem, actions, len(contexts)).astype(grid.dtype)
         if probabilities is not None:
             valid = np.shape(probabilities) == actions.shape and bool((probabilities > 0).all())
@@ -63,11 +63,6 @@ def _play(agent: Agent, steps: int, seed: int = 0) -> Array:
     return np.array(played)
 
 
-def _state(policy: Policy) -> str:
-    arrays: list[Array] = []
-    return repr((capture(policy, arrays, random_state=False), [each.tobytes() for each in arrays]))
-
-
 def _global_state() -> str:
     _, words, *rest = np.random.get_state()  # noqa: NPY002
     return repr((random.getstate(), np.asarray(words).tobytes(), rest))
@@ -81,10 +76,13 @@ def _check(make: Make, steps: int, trusted: list[Any]) -> None:
         np.array_equal(actions, _play(twin, steps)), "one seed must give the same actions: use the `rng` it is given"
     )
 
-    contexts, state = Streams(1)("contract").normal(size=(50, agent.problem.n_features)), _state(agent.policy)
+    contexts, state = (
+        Streams(1)("contract").normal(size=(50, agent.problem.n_features)),
+        Snapshot(agent.policy, random_state=False),
+    )
     for each in (agent, twin):
         chosen = np.asarray(each.policy.act(contexts)[0], actions.dtype)
-    _demand(_state(agent.policy) == state, "act() must change nothing but random state")
+    _demand(Snapshot(agent.policy, random_state=False).same_as(state), "act() must change nothing but random state")
 
     if early := min(agent.policy.frozen_for() - 1, len(contexts)):
         twin.policy.update(contexts[:early], chosen[:early], np.arange(early) % 2.0)

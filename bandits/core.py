@@ -121,6 +121,11 @@ class Policy(ABC):
     def update(self, contexts: Array, actions: Array, rewards: Array) -> None:
         """Learn from contexts [B, D], the actions played [B] and their rewards [B]."""
 
+    @property
+    def warming_up(self) -> bool:
+        """Whether it still plays without regard to what it has learnt. A log's estimates then say so."""
+        return False
+
     def frozen_for(self) -> int:
         """How many more rewards it takes to change this policy. The loop acts on that many contexts at once."""
         return 1

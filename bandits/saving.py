@@ -13,18 +13,19 @@ import numpy as np
 from bandits.agent import Agent
 from bandits.build import TARGET, targets
 from bandits.catalog import names, read_config
-from bandits.core import Arms, Array, Interval, Problem
+from bandits.core import Arms, Interval, Problem
 from bandits.errors import InputError
 from bandits.files import write_atomically
-from bandits.state import capture, restore
+from bandits.state import Restorer, Snapshot
 
 FORMAT_VERSION = 1
 _CODE = "_code_"
 
 
 def _qualified(code: Any) -> str:
-    named = code if hasattr(code, "__qualname__") else type(code)
-    return f"{named.__module__}.{named.__qualname__}"
+    if hasattr(code, "__qualname__"):
+        return f"{code.__module__}.{code.__qualname__}"
+    return f"an instance of {_qualified(type(code))}"
 
 
 def _as_json(value: Any) -> Any:
@@ -36,11 +37,14 @@ def _as_json(value: Any) -> Any:
 
 
 def save_policy(agent: Agent, path: Path) -> None:
-    arrays: list[Array] = []
-    space, state = agent.problem.actions, capture(agent.policy, arrays)
-    try:  # A file that could never be loaded is refused now, while the policy is still there.
-        restore(Agent(agent.config, agent.problem, agent.seed).policy, state, arrays)
-    except (ValueError, AttributeError) as error:
+    space, state = agent.problem.actions, Snapshot(agent.policy)
+    # A file that would not load as it should is refused now, while the policy is still there.
+    twin = Agent(agent.config, agent.problem, agent.seed).policy
+    try:
+        Restorer(state.arrays).restore(twin, state.tree)
+        if not Snapshot(twin).same_as(state):
+            raise ValueError("it holds something that would load as another type, such as a named tuple")
+    except (ValueError, AttributeError, TypeError) as error:
         raise InputError(f"policy {agent.config['name']} cannot be saved: {error}") from error
     header = {
         "format_version": FORMAT_VERSION,
@@ -51,10 +55,10 @@ def save_policy(agent: Agent, path: Path) -> None:
         "columns": agent.columns,
         "arms": space.values if isinstance(space, Arms) else None,
         "interval": [space.low, space.high, space.grid.tolist()] if isinstance(space, Interval) else None,
-        "state": state,
+        "state": state.tree,
     }
     buffer = io.BytesIO()
-    np.savez(buffer, *arrays, header=np.frombuffer(json.dumps(header, default=_as_json).encode(), np.uint8))
+    np.savez(buffer, *state.arrays, header=np.frombuffer(json.dumps(header, default=_as_json).encode(), np.uint8))
     write_atomically(path.expanduser(), buffer.getvalue())
 
 
@@ -73,9 +77,11 @@ def load_policy(path: str | Path, trusted: Iterable[Any] = ()) -> Agent:
         problem = Problem(header["n_features"], arms or Interval(*header["interval"]), header["binary_rewards"])
         config = _vetted(header["config"], {_qualified(code): code for code in trusted})
         agent = Agent(config, problem, header["seed"], header["columns"] and list(map(_hashable, header["columns"])))
-        restore(agent.policy, header["state"], arrays)
+        Restorer(arrays).restore(agent.policy, header["state"])
     except InputError:
         raise
+    except RuntimeError as error:
+        raise InputError(f"{path} does not fit the module given: {error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a saved policy, or is damaged.") from error
     return agent
@@ -91,9 +97,7 @@ def _vetted(config: Mapping[str, Any], trusted: dict[str, Any]) -> dict[str, Any
 
     def code(name: str) -> Any:
         if name not in trusted:
-            raise InputError(
-                f"The policy needs {name}, which is not built in. Import it, and pass it in trusted=[...]."
-            )
+            raise InputError(f"The policy needs {name}, which is not built in. Pass it in trusted=[...].")
         return trusted[name]
 
     def vet(key: str, value: Any) -> Any:

@@ -6,16 +6,26 @@ from typing import Any
 import numpy as np
 import psutil
 
-from bandits.core import Array, Environment, Outcome, Policy, Problem, Source, Streams
+from bandits.core import Array, Decision, Environment, Outcome, Policy, Problem, Source, Streams
 from bandits.errors import InputError
 
 # Caps the memory of one call to a policy that never changes.
 MAX_BLOCK = 4_096
 
 
+def decide(policy: Policy, contexts: Array) -> Decision:
+    """policy.act, with whatever sequences it returns as arrays."""
+    decision = policy.act(contexts)
+    if not isinstance(decision, Decision):
+        raise InputError(f"act() must return a bandits.Decision, not {type(decision).__name__}.")
+    actions, probabilities = decision
+    if type(actions) is np.ndarray and (probabilities is None or type(probabilities) is np.ndarray):
+        return decision
+    return Decision(np.asarray(actions), None if probabilities is None else np.asarray(probabilities))
+
+
 def checked_actions(problem: Problem, actions: Array, count: int) -> Array:
     """A policy's actions, refused unless there is one a context and all are allowed."""
-    actions = np.asarray(actions)
     if actions.shape != (count,):
         raise InputError(f"The policy returned actions of shape {actions.shape} for {count} contexts.")
     allowed = problem.actions.contains(actions)
@@ -63,8 +73,8 @@ def simulate(env: Environment, policy: Policy, steps: int, streams: Streams, fee
     while played < steps:
         end = min(learnt + feedback_delay + max(policy.frozen_for(), 1), played + MAX_BLOCK, steps)
         block = slice(played, end)
-        chosen, probability = policy.act(contexts[block])
-        if played == 0 or getattr(chosen, "dtype", None) != actions.dtype or len(chosen) != end - played:
+        chosen, probability = decide(policy, contexts[block])
+        if played == 0 or chosen.dtype != actions.dtype or chosen.shape != (end - played,):
             # Storing would hide these faults. The range of all actions is checked once, below.
             chosen = checked_actions(problem, chosen, end - played)
         actions[block] = chosen

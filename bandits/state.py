@@ -1,10 +1,11 @@
-"""A policy's state as JSON and arrays, and back into a freshly built policy. No object is ever created from it.
+"""A policy's state as JSON and arrays, and back into a freshly built policy. No class is ever loaded from it.
 
 An object's state is the attributes that its class lists in `saved` or, without that list, all of them.
 """
 
+import random
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from typing import Any
 
 import numpy as np
@@ -14,120 +15,148 @@ from bandits.errors import InputError
 from bandits.models.base import Rows
 
 _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "deque": deque}
-_REBUILT = (Problem, Streams, Arms, Interval)
+_REBUILT = (Problem, Streams, Arms, Interval, type)
 
 
-def _is_torch(value: Any, *names: str) -> bool:
-    torch = sys.modules.get("torch")
-    kinds = torch and {"tensor": torch.Tensor, "module": torch.nn.Module, "optimizer": torch.optim.Optimizer}
-    return bool(kinds) and isinstance(value, tuple(kinds[name] for name in names))  # type: ignore[index]
+def _is_torch(value: Any, *kinds: str) -> bool:
+    if not (torch := sys.modules.get("torch")):
+        return False
+    classes = {"tensor": torch.Tensor, "module": torch.nn.Module, "optimizer": torch.optim.Optimizer}
+    return isinstance(value, tuple(classes[kind] for kind in kinds))
 
 
-def capture(value: Any, arrays: list[Array], random_state: bool = True) -> Any:
-    """A tree of [kind, content] pairs and plain values. Arrays are copied to the end of `arrays`."""
-    seen: set[int] = set()
+class Snapshot:
+    """`tree` is made of plain values and [kind, content, ...] lists, and refers to `arrays` by position."""
 
-    def kept(array: Array) -> int:
+    def __init__(self, value: Any, random_state: bool = True) -> None:
+        self.arrays: list[Array] = []
+        self._random_state = random_state
+        # Holding on to each value keeps its id from being reused.
+        self._seen: dict[int, tuple[Any, int]] = {}
+        self.tree = self._walk(value)
+
+    def same_as(self, other: "Snapshot") -> bool:
+        return repr(self.tree) == repr(other.tree) and all(
+            a.tobytes() == b.tobytes() for a, b in zip(self.arrays, other.arrays, strict=True)
+        )
+
+    def _keep(self, array: Array) -> int:
         if array.dtype.hasobject:
             raise InputError("An array of Python objects cannot be saved.")
-        arrays.append(array.copy())
-        return len(arrays) - 1
+        if id(array) not in self._seen:
+            self._seen[id(array)] = array, len(self.arrays)
+            self.arrays.append(array.copy())
+        return self._seen[id(array)][1]
 
-    def walk(value: Any) -> Any:
+    def _walk(self, value: Any) -> Any:
         if isinstance(value, np.ndarray | np.generic):
-            return ["array" if isinstance(value, np.ndarray) else "scalar", kept(np.asarray(value))]
+            return ["array" if isinstance(value, np.ndarray) else "scalar", self._keep(np.asarray(value))]
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, np.random.Generator):
-            return ["generator", value.bit_generator.state if random_state else None]
+            return ["generator", value.bit_generator.state if self._random_state else None]
+        if isinstance(value, random.Random):
+            return ["random", self._walk(value.getstate()) if self._random_state else None]
         if isinstance(value, Rows):
-            return ["rows", kept(value.values)]
+            return ["rows", self._keep(value.values)]
+        # A container's class is noted only so that saving can tell whether it comes back as the same one.
         if isinstance(value, dict):
-            return ["dict", [[walk(key), walk(each)] for key, each in value.items()]]
+            return ["dict", [[self._walk(key), self._walk(each)] for key, each in value.items()], type(value).__name__]
         for name, kind in _COLLECTIONS.items():
             if isinstance(value, kind):
-                return [name, [walk(each) for each in value]]  # type: ignore[attr-defined]
+                members: Any = sorted(value, key=repr) if isinstance(value, set) else value
+                return [name, list(map(self._walk, members)), getattr(value, "maxlen", None), type(value).__name__]
         if _is_torch(value, "tensor"):
-            return ["tensor", kept(value.detach().numpy())]
+            return ["tensor", self._keep(value.detach().numpy())]
         if _is_torch(value, "module", "optimizer"):
-            return ["torch", walk(value.state_dict())]
-        if id(value) in seen or isinstance(value, (*_REBUILT, type)) or hasattr(value, "__name__"):
+            return ["torch", self._walk(dict(value.state_dict()))]
+        if id(value) in self._seen or isinstance(value, _REBUILT) or hasattr(value, "__name__"):
             return ["skipped", None]
-        if not hasattr(value, "__dict__") or (not hasattr(value, "saved") and not vars(value) and _is_opaque(value)):
+        # A class with its own way to be pickled holds state that no attribute shows.
+        if not hasattr(value, "__dict__") or any("__reduce__" in vars(base) for base in type(value).__mro__[:-1]):
             raise InputError(f"A {type(value).__name__} cannot be saved.")
-        seen.add(id(value))
-        return ["object", {name: walk(getattr(value, name)) for name in getattr(value, "saved", vars(value))}]
-
-    return walk(value)
+        self._seen[id(value)] = value, -1
+        return ["object", {name: self._walk(getattr(value, name)) for name in getattr(value, "saved", vars(value))}]
 
 
-def _is_opaque(value: Any) -> bool:
-    """Whether a compiled base class may hold state that no attribute shows."""
-    return any("__reduce__" in vars(base) for base in type(value).__mro__[:-1])
+class Restorer:
+    """Fills values in place where it can, since others may hold them too."""
 
+    def __init__(self, arrays: list[Array]) -> None:
+        self.arrays = arrays
+        self._placed: dict[int, Array] = {}
+        self._filled: dict[int, Any] = {}
 
-def restore(current: Any, tree: Any, arrays: list[Array], strict: bool = False) -> Any:
-    """The value to put in the place of `current`, which is filled in place where others may hold it too.
-
-    Under `strict`, which holds for attributes listed in `saved`, an array must keep its shape: kernels rely on that.
-    """
-    if not isinstance(tree, list):
-        if strict and not isinstance(current, bool | int | float | str | None):
-            raise ValueError(f"a {type(current).__name__} is missing")
-        return tree
-    kind, content = tree
-    if kind == "array":
-        array = arrays[content]
-        if isinstance(current, np.ndarray) and (current.shape, current.dtype) == (array.shape, array.dtype):
-            current[...] = array
-            return current
-        if strict:
-            raise ValueError("an array does not fit")
-        return array
-    if kind == "generator":
-        current.bit_generator.state = content
-    elif kind == "rows":
-        current.count = 0
-        current.extend(arrays[content])
-    elif kind == "torch":
-        current.load_state_dict(restore(None, content, arrays))
-    elif kind == "object":
-        _restore_object(current, content, arrays)
-    elif kind != "skipped":
-        if strict and isinstance(current, np.ndarray):
-            raise ValueError("an array is missing")
-        return _restore_value(current, kind, content, arrays)
-    return current
-
-
-def _restore_object(current: Any, content: dict[str, Any], arrays: list[Array]) -> None:
-    if current is None:
-        raise ValueError("it holds an object that its constructor does not create")
-    listed = getattr(current, "saved", None)
-    for name in content if listed is None else listed:
-        if name.startswith("__"):
-            raise ValueError(f"it sets {name}")
-        ours = type(current).__module__.startswith("bandits.")
-        vars(current)[name] = restore(getattr(current, name, None), content[name], arrays, ours)
-
-
-def _restore_value(current: Any, kind: str, content: Any, arrays: list[Array]) -> Any:
-    if kind == "scalar":
-        return arrays[content][()]
-    if kind == "tensor":
-        tensor = sys.modules["torch"].from_numpy(arrays[content])
-        if not _is_torch(current, "tensor"):
-            return tensor
-        current.data = tensor
+    def restore(self, current: Any, tree: Any, strict: bool = False) -> Any:
+        """The value to put in the place of `current`. Under `strict`, an array keeps its shape: kernels rely on it."""
+        kind, content, *details = tree if isinstance(tree, list) else ("plain", tree)
+        if strict and isinstance(current, np.ndarray) != (kind == "array"):
+            raise ValueError("an array is out of place")
+        match kind:
+            case "plain":
+                return content
+            case "scalar":
+                return self.arrays[content][()]
+            case "array":
+                return self._array(current, content, strict)
+            case "dict":
+                return self._dict(current, content)
+            case "tensor" if not _is_torch(current, "tensor"):
+                return sys.modules["torch"].tensor(self.arrays[content])
+            case "tensor":
+                current.data = sys.modules["torch"].tensor(self.arrays[content])
+            case "generator":
+                current.bit_generator.state = content
+            case "random":
+                current.setstate(self.restore(None, content))
+            case "rows":
+                current.count = 0
+                current.extend(self.arrays[content])
+            case "torch":
+                current.load_state_dict(self.restore(None, content))
+            case "object":
+                self._object(current, content)
+            case "skipped":
+                pass
+            case _:
+                before = list(current) if isinstance(current, list | tuple | deque) else []
+                values = [self.restore(before[n] if n < len(before) else None, each) for n, each in enumerate(content)]
+                return deque(values, details[0]) if kind == "deque" else _COLLECTIONS[kind](values)
         return current
-    if kind == "dict":
-        # Filled in place, so that a defaultdict keeps its default.
-        result = current if isinstance(current, dict) else {}
-        keys = [restore(None, key, arrays) for key, _ in content]
-        items = {key: restore(result.get(key), each, arrays) for key, (_, each) in zip(keys, content, strict=True)}
+
+    def _claim(self, current: Any) -> bool:
+        """A constructor may put one value in many places, as [zeros] * K does. Only the first may be filled."""
+        free = id(current) not in self._filled
+        self._filled[id(current)] = current
+        return free
+
+    def _array(self, current: Any, index: int, strict: bool) -> Array:
+        array = self.arrays[index]
+        fits = isinstance(current, np.ndarray) and (current.shape, current.dtype) == (array.shape, array.dtype)
+        if strict and not fits:
+            raise ValueError("an array does not fit")
+        if strict or index not in self._placed:
+            in_place = fits and current.flags.writeable and self._claim(current)
+            if in_place:
+                current[...] = array
+            self._placed[index] = current if in_place else array.copy()
+        return self._placed[index]
+
+    def _dict(self, current: Any, content: list[Any]) -> dict[Any, Any]:
+        result = current if isinstance(current, dict) and self._claim(current) else {}
+        items = {}
+        for key_tree, tree in content:
+            key = self.restore(None, key_tree)
+            items[key] = self.restore(result[key] if isinstance(result, defaultdict) else result.get(key), tree)
         result.clear()
         result.update(items)
         return result
-    before = list(current) if isinstance(current, list | tuple | deque) else []
-    values = [restore(before[n] if n < len(before) else None, each, arrays) for n, each in enumerate(content)]
-    return deque(values, getattr(current, "maxlen", None)) if kind == "deque" else _COLLECTIONS[kind](values)
+
+    def _object(self, current: Any, content: dict[str, Any]) -> None:
+        if current is None:
+            raise ValueError("it holds an object that its constructor does not create")
+        ours = type(current).__module__.startswith("bandits.")
+        for name in getattr(current, "saved", content):
+            if name.startswith("__"):
+                raise ValueError(f"it sets {name}")
+            vars(current)[name] = self.restore(getattr(current, name, None), content[name], ours)

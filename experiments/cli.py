@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bandits.errors import InputError, unknown
 from experiments import RunsFailedError
@@ -28,6 +28,15 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     for each in (signal.SIGINT, signal.SIGTERM):  # A second signal must not cut the clean-up short.
         signal.signal(each, signal.SIG_IGN)
     raise _Stop(number)
+
+
+def _stop_again(lost: Any) -> None:
+    """Python discards an exception that is raised inside a finaliser or a C callback."""
+    if isinstance(stop := lost.exc_value, _Stop):
+        signal.signal(signal.SIGALRM, lambda *_: _stop(stop.args[0], None))
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _parsers() -> dict[str, argparse.ArgumentParser]:
@@ -60,7 +69,8 @@ def _parsers() -> dict[str, argparse.ArgumentParser]:
     tune.add_argument("--trials", type=int, default=20)
     tune.add_argument("--tuning-seeds", type=int, default=3, help="how many seeds each trial gets")
     for parser in (run, tune):
-        parser.add_argument("-cd", "--config-dir", type=Path, help="the folder with your env/ and policy/ (default: .)")
+        about = "a folder with your env/ and policy/, besides the current one"
+        parser.add_argument("-cd", "--config-dir", type=Path, action="append", default=[], help=about)
     paper = command("paper", "Reproduce both papers, into RESULTS_DIR/paper.", overrides=True)
     paper.add_argument("--only", choices=["maxent", "satisficing"], help="one paper")
     sensitivity = command("sensitivity", "Check whether the papers' results survive other readings.", overrides=True)
@@ -100,6 +110,7 @@ def _outcome(arguments: list[str]) -> tuple[int, str]:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    sys.unraisablehook = _stop_again
     status, message = _outcome(list(sys.argv[1:] if arguments is None else arguments))
     if message:
         print(message, file=sys.stderr)

@@ -1,6 +1,5 @@
 """Run a sweep on a Dask cluster whose workers have regretlab installed, and share no disk with this machine."""
 
-import copy
 import importlib
 import sys
 import threading
@@ -24,10 +23,6 @@ CONNECT_SECONDS, WORKER_SECONDS = 10, 60
 _TURN = threading.Lock()
 
 
-def _data_path(digest: str, original: Path) -> str:
-    return f"data/{digest}/{original.name}"
-
-
 class _Luggage(WorkerPlugin):
     """The user's own modules and data files. Every worker gets them once, also one that joins or restarts later."""
 
@@ -36,7 +31,8 @@ class _Luggage(WorkerPlugin):
         paths: dict[str, Path] = {}
         for setup in setups:
             sources |= fingerprint.source_files(code_roots(setup.config))
-            paths |= {_data_path(setup.data[key], path): path for key, path in file_settings(setup.config).items()}
+            for key, path in file_settings(setup.config).items():
+                paths |= {f"data/{setup.data[key]}/{name}": each for name, each in fingerprint.files_in(path).items()}
         own = {name: path for name, path in sources.items() if not fingerprint.is_installed(name, path)}
         self.modules = list(own)
         self.code = f"code/{fingerprint.digest({name: fingerprint.file_digest(path) for name, path in own.items()})}"
@@ -60,16 +56,17 @@ class _Luggage(WorkerPlugin):
 
 
 def _attempt_there(run: Run) -> Finished | Failed:
-    config = copy.deepcopy(run.setup.config)
-    for key, digest in run.setup.data.items():
-        *outer, last = key.split(".")
-        holder: Any = config
-        for part in outer:
-            holder = holder.get(part, {})
-        if last in holder:
-            holder[last] = str(Path(get_worker().local_directory) / _data_path(digest, Path(holder[last])))
+    folder = Path(get_worker().local_directory) / "data"
+
+    def relocated(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: relocated(each, f"{key}.{name}".lstrip(".")) for name, each in value.items()}
+        if isinstance(value, list):
+            return [relocated(each, f"{key}.{index}") for index, each in enumerate(value)]
+        return str(folder / run.setup.data[key] / Path(value).name) if key in run.setup.data else value
+
     with _TURN:
-        return attempt(run, config)
+        return attempt(run, relocated(run.setup.config, ""))
 
 
 class _ClusterPool(Pool):

@@ -22,7 +22,7 @@ def _keep_caches_in(folder: str | Path) -> None:
         os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
 
 
-def run(overrides: list[str], multirun: bool, cfg: str | None, config_dir: Path | None) -> None:
+def run(overrides: list[str], multirun: bool, cfg: str | None, config_dir: list[Path]) -> None:
     sweep = Sweep(overrides, multirun, config_dir)
     _keep_caches_in(sweep.jobs[0].results_dir)
     from experiments.launcher import hand_to_hydra
@@ -36,7 +36,8 @@ def run(overrides: list[str], multirun: bool, cfg: str | None, config_dir: Path 
 
     if sweep.uses_plugin:
         plan(sweep.jobs)  # Bad input is refused before anything is submitted.
-        hand_to_hydra(["--multirun", *sweep.overrides])
+        # Hydra saves a job's overrides, and this one may hold a password. Jobs do not track anyway.
+        hand_to_hydra(["--multirun", *(each for each in sweep.overrides if not each.startswith("tracking.uri="))])
     execution = execute(sweep.jobs, compute=not sweep.uses_plugin)
     if execution.headers:
         folder = execution.store.folder
@@ -62,8 +63,8 @@ def _read(folder: Path) -> "Results":
 
 def _experiments(results: "Results") -> dict[str, set[str]]:
     """The files of each MLflow experiment. Runs copied in from elsewhere go to the default one."""
-    files = defaultdict(set)
-    for experiment, asked_for in results.store.sweeps():
+    files: dict[str, set[str]] = defaultdict(set)
+    for experiment, asked_for, _ in results.store.sweeps():
         files[experiment].update(asked_for)
     if strays := {header["file"] for header in results.headers}.difference(*files.values()):
         files["regretlab"] |= strays
@@ -103,6 +104,8 @@ def sync(folder: Path, uri: str | None) -> None:
 
 
 def ui(folder: Path, port: int) -> None:
+    if not (folder / "runs").exists() and (folder / "quick/runs").exists():
+        folder = folder / "quick"
     _existing(folder)
     if not 0 < port < 65_536:
         raise InputError(f"--port {port} is not a port.")
@@ -114,8 +117,8 @@ def ui(folder: Path, port: int) -> None:
     serve(folder, port)
 
 
-def tune(overrides: list[str], search: list[str], trials: int, tuning_seeds: int, config_dir: Path | None) -> None:
-    sweep = Sweep(overrides, multirun=False, config_dir=config_dir)
+def tune(overrides: list[str], search: list[str], trials: int, tuning_seeds: int, config_dir: list[Path]) -> None:
+    sweep = Sweep(overrides, multirun=False, config_dirs=config_dir)
     _keep_caches_in(sweep.jobs[0].results_dir)
     from experiments.tuning import tune_and_score
 

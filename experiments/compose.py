@@ -87,13 +87,13 @@ def to_job(config: DictConfig, choices: Any) -> Job:
 
 
 class Sweep:
-    """The jobs that some overrides ask for. `config_dir` holds the user's own env/, policy/ and Python files."""
+    """The jobs that some overrides ask for. Users' own files are in `config_dirs` or the current folder."""
 
-    def __init__(self, overrides: Sequence[str], multirun: bool = True, config_dir: Path | None = None) -> None:
-        self.config_dir = add_user_folder(config_dir)
+    def __init__(self, overrides: Sequence[str], multirun: bool = True, config_dirs: Sequence[Path] = ()) -> None:
+        self.config_dirs = list(dict.fromkeys(map(add_user_folder, [*config_dirs, Path()])))
         self._parser = OverridesParser.create()
-        search = f"hydra.searchpath=[{quoted(f'file://{self.config_dir}')}]"
-        self.overrides = [*map(self._readable, overrides), search]
+        search = ",".join(quoted(f"file://{folder}") for folder in self.config_dirs)
+        self.overrides = [*map(self._readable, overrides), f"hydra.searchpath=[{search}]"]
         try:
             with initialize_config_dir(str(CONF), version_base="1.3"):
                 self._expand(multirun)
@@ -115,7 +115,11 @@ class Sweep:
 
     def _combinations(self, overrides: list[str]) -> list[list[str]]:
         self._parser = OverridesParser.create(GlobalHydra.instance().config_loader())
-        return BasicSweeper.split_arguments(self._parser.parse_overrides(overrides), None)[0]
+        parsed = self._parser.parse_overrides(overrides)
+        for each in parsed:
+            if each.is_discrete_sweep() and not list(each.sweep_iterator()):
+                raise InputError(f"{each.input_line} has no values to sweep over.")
+        return BasicSweeper.split_arguments(parsed, None)[0]
 
     def _expand(self, multirun: bool) -> None:
         own = self._combinations(self.overrides)
@@ -148,7 +152,7 @@ class Sweep:
             raise
 
     def _options(self, group: str) -> list[str]:
-        return names(group) + sorted(path.stem for path in (self.config_dir / group).glob("*.yaml"))
+        return names(group) + sorted(path.stem for each in self.config_dirs for path in (each / group).glob("*.yaml"))
 
     def _unknown_key(self, key: str, config: DictConfig) -> InputError:
         plain: Any = OmegaConf.to_container(config)
@@ -161,8 +165,8 @@ class Sweep:
         return unknown("setting", key, [*USER_GROUPS, "paper", *own])
 
 
-def add_user_folder(given: Path | None) -> Path:
-    folder = (given or Path()).resolve()
+def add_user_folder(given: Path) -> Path:
+    folder = given.expanduser().resolve()
     if not folder.is_dir():
         raise InputError(f"--config-dir {given} is not a folder.")
     if folder != CONF.resolve():
@@ -170,7 +174,7 @@ def add_user_folder(given: Path | None) -> Path:
             for name in names(group):
                 if (clash := folder / group / f"{name}.yaml").exists():
                     raise InputError(f"{clash} has the name of a built-in {group}, which would win. Rename it.")
-    for path in map(str, (folder, folder / "policy", folder / "env", Path.cwd())):
+    for path in map(str, (folder, folder / "policy", folder / "env")):
         if path not in sys.path:
             sys.path.append(path)
     return folder

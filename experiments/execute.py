@@ -11,6 +11,7 @@ from joblib import cpu_count
 from bandits.errors import InputError
 from experiments import RunsFailedError
 from experiments.compose import Job
+from experiments.fingerprint import digest
 from experiments.labels import labels
 from experiments.plan import Run, plan
 from experiments.pools import LocalPool, Pool
@@ -61,7 +62,8 @@ def execute(jobs: Sequence[Job], compute: bool = True, quiet: bool = False) -> E
     for line in dict.fromkeys(run.setup.description for run in runs if run.setup.description):
         tell(line)
     missing = [run for run in runs if not _found(execution, run)]
-    execution.store.record_sweep(options.tracking.experiment, [run.file for run in runs])
+    wishes = {setup: digest(setup.config) for setup in {run.setup for run in runs}}
+    execution.store.record_sweep(options.tracking.experiment, {run.file: wishes[run.setup] for run in runs})
     names = labels({run.setup.key: vars(run.setup) for run in runs})
     with BackgroundTracker(execution.store.folder, options.tracking, names) as tracker:
         for header in execution.finished:
@@ -71,8 +73,8 @@ def execute(jobs: Sequence[Job], compute: bool = True, quiet: bool = False) -> E
         elif not missing:
             tell(f"Nothing to compute: {len(runs):,} of {len(runs):,} runs are done.")
         else:
-            with _pool(options, missing) as pool:
-                tell(f"Computing {len(missing):,} of {len(runs):,} runs, {pool.workers} at a time.")
+            with _pool(options, missing, alone=len(runs) == 1) as pool:
+                tell(f"Computing {len(missing):,} of {len(runs):,} runs, {min(pool.workers, len(missing))} at a time.")
                 _compute(execution, missing, pool, tracker, Progress(missing, quiet))
     return execution
 
@@ -93,13 +95,14 @@ def _saved_reason(store: Store, run: Run) -> str:
     return path.read_text().splitlines()[1] if path.exists() else "its job did not finish"
 
 
-def _pool(options: Job, runs: list[Run]) -> AbstractContextManager[Pool]:
+def _pool(options: Job, runs: list[Run], alone: bool) -> AbstractContextManager[Pool]:
     if options.dask_scheduler:
         from experiments.cluster import cluster_pool
 
         return cluster_pool(options.dask_scheduler, runs)
     wanted = cpu_count() if options.n_jobs in (None, -1) else options.n_jobs
-    return nullcontext(LocalPool(min(wanted, len(runs))))
+    # The one run left of a sweep may be the one that crashes, so it still gets a worker.
+    return nullcontext(LocalPool(1 if alone else min(wanted, max(len(runs), 2))))
 
 
 def _longest_first(runs: list[Run], progress: Progress) -> Iterator[Run]:

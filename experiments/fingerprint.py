@@ -16,7 +16,15 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def files_in(path: Path) -> dict[str, Path]:
+    """A file, or those in a folder, by their paths from the folder above."""
+    inside = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    return {each.relative_to(path.parent).as_posix(): each for each in inside}
+
+
 def file_digest(path: Path) -> str:
+    if path.is_dir():
+        return digest({name.partition("/")[2]: file_digest(each) for name, each in files_in(path).items()})
     status = path.stat()
     return _file_digest(path.resolve(), status.st_mtime_ns, status.st_ctime_ns, status.st_size)
 

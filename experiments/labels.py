@@ -30,7 +30,7 @@ def varying(group: list[Settings]) -> list[str]:
 
 
 def labels(setups: Mapping[str, Mapping[str, Any]]) -> dict[str, Label]:
-    """For each setup, given by its key as a mapping with `config`, `code` and `data`."""
+    """For each setup, given by its key as a mapping with `config`, `code`, `env_code` and `data`."""
     env_names = {key: setup["config"]["env"]["name"] for key, setup in setups.items()}
     traits = {key: _traits(setup) for key, setup in setups.items()}
     envs = _told_apart(env_names, env_names, {key: each[0] for key, each in traits.items()})
@@ -56,11 +56,9 @@ def _traits(setup: Mapping[str, Any]) -> tuple[Settings, Settings]:
     flat = settings(setup)
     for key, contents in setup["data"].items():
         flat[key] = _File(contents, Path(flat.get(key, key)).name)
-    target = str(flat.get("env._target_")).replace(":", ".")
-    env_code = {k: v for k, v in setup["code"].items() if k.startswith("bandits.envs") or target.startswith(f"{k}.")}
     problem = {key: value for key, value in flat.items() if not key.startswith("policy.")}
     policy = {key: value for key, value in flat.items() if key.startswith("policy.")}
-    return problem | {"code": digest(env_code)[:6]}, policy | {"code": digest(setup["code"])[:6]}
+    return problem | {"code": setup["env_code"][:6]}, policy | {"code": digest(setup["code"])[:6]}
 
 
 def _told_apart(names: dict[str, str], families: Mapping[str, Any], traits: dict[str, Settings]) -> dict[str, str]:

@@ -17,7 +17,8 @@ def _job(config: DictConfig) -> float | None:
     from experiments.execute import execute
 
     settings = HydraConfig.get()
-    add_user_folder(Path(settings.searchpath[0].removeprefix("file://")))
+    for folder in settings.searchpath:
+        add_user_folder(Path(folder.removeprefix("file://")))
     job = to_job(config, settings.runtime.choices)
     job.tracking.enabled = False
     regrets = [header["metrics"].get("regret") for header in execute([job]).finished]

@@ -6,6 +6,7 @@ import re
 import sqlite3
 import sys
 import time
+import uuid
 from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
@@ -13,6 +14,7 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
+from bandits.errors import InputError
 from experiments.labels import Label, settings
 from experiments.plan import safe_name
 from experiments.store import Header
@@ -35,8 +37,7 @@ logging.getLogger("mlflow").setLevel(logging.ERROR)
 DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
 IS_REPORT = "tags.report = 'true'"
 CURVE_NAMES = {"regret": "cumulative_regret", "replay_reward": "replay_mean_reward"}
-# Another machine that writes to the same store may have a clock that is a little behind.
-CLOCK_SLACK_MS = 2_000
+MAX_SEARCHES = 50
 
 
 def _now() -> int:
@@ -78,7 +79,11 @@ def _open_embedded(folder: Path) -> MlflowClient:
         uri = _embedded_uri(folder).removesuffix(DATABASE) + draft.name
         SqlAlchemyStore(uri, (folder / ARTIFACTS).as_uri()).engine.dispose()
         draft.rename(path)
-    _follow_move(folder)
+    try:
+        _follow_move(folder)
+    except sqlite3.DatabaseError as error:
+        advice = "" if isinstance(error, sqlite3.OperationalError) else " Delete it, and regretlab sync rebuilds it."
+        raise InputError(f"{DATABASE} cannot be opened: {error}.{advice}") from error
     return MlflowClient(_embedded_uri(folder))
 
 
@@ -112,14 +117,21 @@ class MlflowStore:
         self.experiment_id: str | None = None
         #: By setup and seed, the id of a run that was cut short, or None for one that is whole.
         self.known: dict[tuple[str, str], str | None] = {}
-        self.searched_at: dict[str, int] = {}
-        self.fresh: set[str] = set()
+        #: The setups whose runs are all in `known`, or None once every setup's are.
+        self.searched: set[str] | None = set()
+        self.token, self.refreshed_at = uuid.uuid4().hex, _now()
 
     def refresh(self) -> None:
-        """Another sweep may have written since the lock was last held."""
-        self.fresh.clear()
-        if self.experiment_id is not None:
-            return
+        """Another sweep may have written since the lock was last held. If so, it has left its own token."""
+        since, self.refreshed_at = self.refreshed_at, _now()
+        writer = self.folder / ".mlflow.writer"
+        if self.experiment_id is None:
+            self._connect()
+        elif writer.read_text() != self.token:
+            self._learn(f"attributes.start_time >= {since}")
+        writer.write_text(self.token)
+
+    def _connect(self) -> None:
         self.client = MlflowClient(self.uri) if self.uri else _open_embedded(self.folder)
         found = self.client.get_experiment_by_name(self.experiment)
         if found is None:
@@ -143,17 +155,22 @@ class MlflowStore:
             if not (token := page.token):
                 return runs
 
-    def _learn_what_exists(self, setup: str) -> None:
-        since, self.searched_at[setup] = self.searched_at.get(setup, 0), _now() - CLOCK_SLACK_MS
-        for run in self._search(f"tags.setup = '{setup}' and attributes.start_time >= {since}"):
-            self.known[setup, run.data.tags["seed"]] = None if run.info.status == "FINISHED" else run.info.run_id
-        self.fresh.add(setup)
+    def _learn(self, condition: str) -> None:
+        for run in self._search(condition):
+            if "setup" in (tags := run.data.tags):
+                self.known[tags["setup"], tags["seed"]] = None if run.info.status == "FINISHED" else run.info.run_id
+
+    def _learn_about(self, setup: str) -> None:
+        """Each search scans the store, so a sweep of many setups reads all of it once instead."""
+        if self.searched is None or setup in self.searched:
+            return
+        self.searched = self.searched | {setup} if len(self.searched) < MAX_SEARCHES else None
+        self._learn(f"tags.setup = '{setup}'" if self.searched else "")
 
     def log_run(self, header: Header, label: Label) -> bool:
         """Whether it had to be added."""
         setup, seed, config = header["setup"], str(header["seed"]), header["config"]
-        if self.known.get((setup, seed), "") is not None and setup not in self.fresh:
-            self._learn_what_exists(setup)
+        self._learn_about(setup)
         run_id, started = self.known.get((setup, seed), ""), _now()
         if run_id is None:
             return False

@@ -11,7 +11,7 @@ from bandits.build import build_env, build_policy, targets
 from bandits.core import Environment, Source
 from bandits.errors import InputError
 from bandits.simulate import check_length
-from experiments.compose import Job, flattened
+from experiments.compose import Job
 from experiments.fingerprint import digest, file_digest, source_digests
 
 MAX_RUNS = 1_000_000
@@ -26,6 +26,8 @@ class Setup:
     config: dict[str, Any]
     #: Digests, by module.
     code: dict[str, str]
+    #: One digest of the environment's part of `code`. Runs can be compared only if they share it.
+    env_code: str
     #: Digests, by the setting that names the file (or by file name, for one that no setting names).
     data: dict[str, str]
     description: str
@@ -59,15 +61,26 @@ def code_roots(config: dict[str, Any]) -> tuple[str, ...]:
     return "bandits.build", "bandits.simulate", *map(str, targets(config))
 
 
+def leaves(value: Any, key: str = "") -> dict[str, Any]:
+    """Every plain value in a config, by its dotted key. Those in a list are keyed by their position."""
+    if not isinstance(value, dict | list) or not value:
+        return {key: value}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {k: v for name, each in members for k, v in leaves(each, f"{key}.{name}".lstrip(".")).items()}
+
+
 def file_settings(config: dict[str, Any]) -> dict[str, Path]:
-    """The settings that name a file, which is how a user's own environment or policy is seen to read one."""
-    paths = {key: os.path.expanduser(value) for key, value in flattened(config).items() if isinstance(value, str)}  # noqa: PTH111
-    return {
-        key: Path(path)
-        for key, path in paths.items()
-        if not key.endswith((".name", "._target_")) and os.path.isfile(path)  # noqa: PTH113
-        if key.endswith("path") or set(path) & set("./")
-    }
+    """The settings that name a file or an environment's folder of data. So a user's code need not declare it."""
+    found = {}
+    for key, value in leaves(config).items():
+        if isinstance(value, str) and value and not key.endswith((".name", "._target_")):
+            path = os.path.expanduser(value)  # noqa: PTH111 (pathlib raises on text that is no path)
+            named_so = re.search(r"path|file|dir|folder|data", key) is not None
+            is_file = os.path.isfile(path) and (named_so or bool(set(path) & set("./")))  # noqa: PTH113
+            is_folder = named_so and key.startswith("env.") and os.path.isdir(path)  # noqa: PTH112
+            if is_file or (is_folder and not Path.cwd().is_relative_to(Path(path).resolve())):
+                found[key] = Path(path)
+    return found
 
 
 def data_digests(config: dict[str, Any], env: Source) -> dict[str, str]:
@@ -103,5 +116,6 @@ def checked_setup(job: Job) -> Setup:
     config = {"env": job.env, "policy": job.policy, "steps": steps, "feedback_delay": job.feedback_delay}
     code, data = source_digests(code_roots(config)), data_digests(config, env)
     # A file's digest takes the place of its path, so that moving it costs nothing.
-    key = digest([flattened(config) | data, code])
-    return Setup(key, config, code, data, env.description, isinstance(env, Environment))
+    key = digest([leaves(config) | data, code])
+    env_code = digest(source_digests(tuple(map(str, targets(job.env)))))
+    return Setup(key, config, code, env_code, data, env.description, isinstance(env, Environment))

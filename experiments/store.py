@@ -2,11 +2,12 @@
 
 import io
 import json
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,13 @@ Header = dict[str, Any]
 
 class DamagedFileError(Exception):
     pass
+
+
+class SweepRecord(NamedTuple):
+    experiment: str
+    #: For each file, the digest of its config alone, without code or data.
+    files: dict[str, str]
+    started: float
 
 
 def pack(header: Header, series: dict[str, Array]) -> bytes:
@@ -72,16 +80,16 @@ class Store:
     def write_failure(self, file: str, text: str) -> None:
         write_atomically(self.failure_path(file), text.encode())
 
-    def record_sweep(self, experiment: str, files: list[str]) -> None:
+    def record_sweep(self, experiment: str, files: dict[str, str]) -> None:
         """What was asked for, so that a report can tell what is missing."""
         record = {"format_version": FORMAT_VERSION, "experiment": experiment, "files": files}
-        write_atomically(self.folder / "sweeps" / f"{digest(record)}.json", json.dumps(record).encode())
+        content = json.dumps(record | {"started": time.time()}).encode()
+        write_atomically(self.folder / "sweeps" / f"{digest(record)}.json", content)
 
-    def sweeps(self) -> Iterator[tuple[str, list[str]]]:
-        """Each sweep's MLflow experiment, and its files."""
+    def sweeps(self) -> Iterator[SweepRecord]:
         for path in sorted(self.folder.glob("sweeps/*.json")):
             try:
                 record = json.loads(path.read_bytes())
             except ValueError:
                 raise InputError(f"{path} is damaged. Delete it: it only lists what a sweep asked for.") from None
-            yield record["experiment"], record["files"]
+            yield SweepRecord(record["experiment"], record["files"], record["started"])

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import threading
 import time
 from pathlib import Path
@@ -22,6 +23,15 @@ def remote_uri(uri: str | None) -> str | None:
     return uri or os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
+def redacted(text: str) -> str:
+    """Without the user and password of any address in it."""
+    return re.sub(r"://[^/\s]*@", "://", text)
+
+
+#: A store that has failed once is not waited for again.
+_given_up: dict[tuple[Path, str | None], str] = {}
+
+
 class BackgroundTracker:
     """Use it in a `with` block, whose end waits for the queue to drain. After that, `error` says if it did not."""
 
@@ -29,22 +39,24 @@ class BackgroundTracker:
         self.folder, self.options, self.names = folder, options, names
         self.queue: queue.SimpleQueue[Header | Path | None] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._work, daemon=True)
-        self.error: str | None = None
+        self.store = folder.resolve(), remote_uri(options.uri)
+        self.error = _given_up.get(self.store)
+        self.active = options.enabled and self.error is None
         self.beats = self.added = 0
         self.waiting_for_others = False
 
     def add(self, item: Header | Path) -> None:
         """A run's header, or a report's folder."""
-        if self.options.enabled:
+        if self.active:
             self.queue.put(item)
 
     def __enter__(self) -> "BackgroundTracker":
-        if self.options.enabled:
+        if self.active:
             self.thread.start()
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is not None:
+        if error is not None or not self.active:
             return
         self.queue.put(None)
         idle, spoke = 0, time.monotonic()
@@ -59,18 +71,20 @@ class BackgroundTracker:
         if self.thread.is_alive():
             self.error = "the store is locked or does not answer"
         if self.error:
-            say(f"MLflow is behind: {self.error}\nNo result is lost. To fill it later: regretlab sync {self.folder}")
+            _given_up[self.store] = self.error
+            again = f"regretlab sync {self.folder}" + (f" --uri {self.options.uri}" if self.options.uri else "")
+            say(redacted(f"MLflow is behind: {self.error}\nNo result is lost. To fill it later: {again}"))
 
     def _work(self) -> None:
         try:
             self._copy()
         except Exception as error:
-            self.error = (str(error) or type(error).__name__).splitlines()[0][:200]
+            self.error = redacted(str(error) or type(error).__name__).splitlines()[0][:200]
 
     def _copy(self) -> None:
         from experiments.mlflow_store import MlflowStore  # Its import takes seconds, which the runs need not wait for.
 
-        store = MlflowStore(self.folder, remote_uri(self.options.uri), self.options.experiment)
+        store = MlflowStore(*self.store, self.options.experiment)
         while True:
             items = [self.queue.get()]
             while len(items) < CHUNK and not self.queue.empty():

@@ -1,6 +1,7 @@
 """Search a policy's settings with Optuna on tuning seeds, then score the winner on other seeds."""
 
 import re
+import shlex
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
@@ -120,9 +121,10 @@ def tune_and_score(sweep: Sweep, searches: list[str], trials: int, tuning_seeds:
     print(f"\nScored on seeds {job.seed} to {job.seed + job.seeds.count - 1}, which the search never saw:")
     print(f"{summary(results)}\n\nBest settings: {best}")
     print(f"Regret saved: {number(gain.mean)} (95% interval: {span(gain.low, gain.high) or 'none for one seed'})")
-    print(
-        f"Written to {path}\nUse it: regretlab run --config-dir {path.parents[1]} env={job.env['name']} policy={name}"
-    )
+    folders = [path.parents[1], *(each for each in sweep.config_dirs if each != Path.cwd())]
+    problem = [each for each in sweep.overrides if re.match(r"[+~]*(env\b|steps=|feedback_delay=)", each)]
+    use = ["regretlab", "run", *(f"--config-dir={each}" for each in folders), *problem, f"policy={name}"]
+    print(f"Written to {path}\nUse it: {shlex.join(use)}")
 
 
 def _nameless(policy: dict[str, Any]) -> dict[str, Any]:

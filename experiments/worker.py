@@ -72,6 +72,7 @@ def _compute(run: Run, config: dict[str, Any]) -> Finished:
         "seed": run.seed,
         "config": setup.config,
         "code": setup.code,
+        "env_code": setup.env_code,
         "data": setup.data,
         "arms": [str(name) for name in env.problem.actions.values] if isinstance(env.problem.actions, Arms) else None,
         "metrics": outcome.metrics | seconds,

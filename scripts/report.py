@@ -1,8 +1,10 @@
 """python scripts/report.py DIR. The same as `regretlab report`."""
 
 import sys
-
-from experiments.cli import main
+from pathlib import Path
 
 if __name__ == "__main__":
-    main(["report", *sys.argv[1:]])
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
+    from experiments.bootstrap import start
+
+    start("report")

@@ -42,7 +42,9 @@ def sweep(folder, *overrides, config_dir=None):
     """In this process, and without MLflow, unless the overrides say otherwise."""
     given = {each.partition("=")[0] for each in overrides}
     usual = [each for each in ("n_jobs=1", "tracking.enabled=false") if each.partition("=")[0] not in given]
-    return execute(Sweep([f"results_dir={quoted(folder)}", *usual, *overrides], config_dir=config_dir).jobs)
+    return execute(
+        Sweep([f"results_dir={quoted(folder)}", *usual, *overrides], config_dirs=[config_dir or Path()]).jobs
+    )
 
 
 def command(*arguments, cwd, **options):

@@ -46,7 +46,7 @@ def _load(
         arms = Arms([sheet.names[column] for column in reserved])
         answers = np.column_stack([complete_numbers(sheet, column, "a reward") for column in reserved])
     else:
-        answers, arms = arm_names(sheet, reserved[0], ignore_case)
+        answers, arms = arm_names(sheet, reserved[0], choice, ignore_case)
         if (unlabelled := answers < 0).any():
             skipped = f" (and {unlabelled.sum():,} skipped for having no label)"
             sheet.cells, answers = sheet.cells[~unlabelled], answers[~unlabelled]

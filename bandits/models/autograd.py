@@ -38,11 +38,16 @@ class AutogradNetwork:
         try:
             with self._own_randomness():
                 self.module = copy.deepcopy(module) if isinstance(module, nn.Module) else module(inputs, outputs)
-                shape = tuple(self.module.eval()(torch.zeros(2, inputs)).shape)
+                shapes = {rows: tuple(self.module.eval()(torch.zeros(rows, inputs)).shape) for rows in (2, 1)}
         except (RuntimeError, TypeError, AttributeError) as error:
             raise InputError(f"policy.module cannot map {inputs} inputs to {outputs} outputs: {error}") from error
-        if shape != (2, outputs):
-            raise InputError(f"policy.module must map a batch of shape {(2, inputs)} to {(2, outputs)}, not {shape}.")
+        for rows, shape in shapes.items():
+            if shape != (rows, outputs):
+                raise InputError(
+                    f"policy.module must map a batch of shape {(rows, inputs)} to {(rows, outputs)}, not {shape}."
+                )
+        if logistic and isinstance([*self.module.modules()][-1], nn.Sigmoid | nn.Softmax):
+            raise InputError("policy.module must return logits, since a sigmoid follows it. Remove its last layer.")
         self.optimizer = torch.optim.Adam(self._parameters(), lr=lr, eps=epsilon)
         self.n_parameters = sum(each.numel() for each in self._parameters())
 

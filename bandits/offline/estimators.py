@@ -8,7 +8,7 @@ from bandits.core import Array
 
 Z_95 = 1.959964
 #: Under any of these, the normal intervals cannot be trusted.
-MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_REWARDS, MIN_MEAN_WEIGHT = 100, 5, 0.8
+MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_REWARDS, MEAN_WEIGHT_MARGIN = 100, 5, 0.2
 
 
 def _effective_size(weights: Array) -> float:
@@ -33,12 +33,13 @@ def estimates(weights: Array, rewards: Array, predicted_logged: Array, predicted
     else:
         result |= dict.fromkeys(("snips", "snips_low", "snips_high"))
     result |= _with_interval("dr", doubly_robust.mean(), doubly_robust)
-    size = _effective_size(weights)
+    size, mean = _effective_size(weights), _with_interval("w", weights.mean(), weights)
     low_overlap = (
         size < MIN_EFFECTIVE_ROWS
         or _effective_size(abs(weighted)) < MIN_EFFECTIVE_REWARDS
-        # Weights average 1, unless the policy plays what the logger never does.
-        or _with_interval("w", weights.mean(), weights)["w_high"] < MIN_MEAN_WEIGHT
+        # Weights average 1, unless the policy plays what the logger never does, or the propensities are wrong.
+        or mean["w_high"] < 1 - MEAN_WEIGHT_MARGIN
+        or mean["w_low"] > 1 + MEAN_WEIGHT_MARGIN
     )
     return result | {
         "effective_sample_size": size,

@@ -9,7 +9,7 @@ from bandits.models.ridge import Ridge
 from bandits.models.scales import RewardScale
 from bandits.offline.estimators import estimates
 from bandits.offline.matching import BoxKernel, ExactMatch
-from bandits.simulate import MAX_BLOCK, checked_actions
+from bandits.simulate import MAX_BLOCK, checked_actions, decide
 
 REWARD_MODEL_RIDGE = 10.0
 # The default bandwidth is this share of the interval times rows^(-1/3). That is narrower than would minimise the error,
@@ -74,6 +74,7 @@ class Log(Source):
             parts.append((weights, rewards, at_logged, (shares * match.average(choices, by_arm)).sum(axis=1)))
         weights, rewards, *predictions = map(np.concatenate, zip(*parts, strict=True))
         metrics = estimates(weights, rewards, *predictions) | {"probabilities": "exact" if exact else "sampled"}
+        metrics["warming_up"] = policy.warming_up
         series = {"weight": weights, "reward": rewards}
         if self.replay:
             series["replay_reward"] = earned = self._replay(policy, np.arange(first, steps), match, streams("replay"))
@@ -90,7 +91,7 @@ class Log(Source):
         return baseline, models
 
     def _act(self, policy: Policy, contexts: Array) -> Array:
-        return checked_actions(self.problem, policy.act(contexts)[0], len(contexts))
+        return checked_actions(self.problem, decide(policy, contexts).actions, len(contexts))
 
     def _choices(self, policy: Policy, contexts: Array) -> tuple[Array, Array, bool]:
         """Actions [B, M], the probability of each [B, M], and whether those are exact."""

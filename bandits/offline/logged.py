@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bandits.core import Arms, Array, Count, Fraction, Interval, Positive, Problem
+from bandits.core import MAX_ARMS, Arms, Array, Count, Fraction, Interval, Positive, Problem
 from bandits.envs.table import listed
 from bandits.errors import InputError
 from bandits.models.base import Feedback
@@ -13,7 +13,7 @@ from bandits.tables.cache import load_once
 from bandits.tables.columns import FeatureChoice, arm_names, complete_numbers, contexts, require_all
 from bandits.tables.reading import FileFormat, Name, Sheet, find_column, read_sheet
 
-# Actions with fractions and more different values than this are taken to be continuous, unless the user says.
+# Actions with fractions and more different values than this may be continuous.
 MANY_VALUES = 100
 
 
@@ -44,13 +44,19 @@ def logged(
 
 
 def _looks_continuous(sheet: Sheet, column: int) -> bool:
-    if sheet.cells[column].nunique() <= MANY_VALUES:
+    if (distinct := sheet.cells[column].nunique()) <= MANY_VALUES:
         return False
     first_rows = Sheet(sheet.cells[:1_000].dropna(subset=[column]), sheet.names, sheet.decimal)
     try:
-        return bool((complete_numbers(first_rows, column, "an action") % 1).any())
+        fractions = bool((complete_numbers(first_rows, column, "an action") % 1).any())
     except InputError:
         return False
+    if fractions and distinct <= min(MAX_ARMS, len(sheet.cells) / 2):
+        raise InputError(
+            f"Its {distinct} different actions could be arms or points on an interval."
+            " Set env.continuous=false if the propensities are probabilities, or true if they are densities."
+        )
+    return fractions
 
 
 def _load(
@@ -78,7 +84,7 @@ def _load(
         require_all(sheet, action, space.contains(actions), "an action must lie from env.low to env.high")
         kind = f"continuous actions from {space.low:g} to {space.high:g}"
     else:
-        actions, space = arm_names(sheet, action, ignore_case)
+        actions, space = arm_names(sheet, action, choice, ignore_case)
         require_all(sheet, action, actions >= 0, "every row needs an action")
         require_all(sheet, propensity, propensities <= 1, "an arm's propensity cannot be above 1")
         kind = listed(space)

@@ -30,6 +30,10 @@ class ContinuousPolicy(Policy):
         self.model = require(model, self, "objective")
         self.model.objective(np.zeros((1, problem.n_features)))  # A model that cannot serve says so now.
 
+    @property
+    def warming_up(self) -> bool:
+        return self.schedule.warming_up
+
     def act(self, contexts: Array) -> Decision:
         if self.schedule.warming_up:
             return self.schedule.warmup.act(contexts)

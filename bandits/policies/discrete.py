@@ -37,9 +37,17 @@ class DiscretePolicy(Policy):
     def _opening(self) -> bool:
         return self.schedule.seen < self.opening_steps
 
+    @property
+    def warming_up(self) -> bool:
+        return self.schedule.warming_up or self._opening
+
     def _probabilities(self, contexts: Array) -> Array:
         if self._opening:
-            return share_among_best(np.tile(-self.opening_pulls, (len(contexts), 1)))
+            # One decision goes to a least played arm. A batch is spread over all that are still short.
+            short = self.opening_pulls < self.opening_steps / len(self.opening_pulls)
+            return share_among_best(
+                np.tile(-self.opening_pulls if len(contexts) == 1 else 1.0 * short, (len(contexts), 1))
+            )
         return self.rule.probabilities(contexts)
 
     def act(self, contexts: Array) -> Decision:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bandits.core import Count, Problem, Range, Whole
+from bandits.core import Array, Count, Problem, Range, Whole
 from bandits.errors import InputError
 from bandits.models.base import Feedback, Model
 from bandits.models.scales import Axis
@@ -32,7 +32,7 @@ class Schedule:
         elif warmup_range:
             raise InputError("policy.warmup_range needs an interval of actions, and this problem has arms.")
         self.seen, self.next_refit = 0, warmup_steps or refit_every
-        self.pending: list[Feedback] = []
+        self.pending: list[tuple[Array, ...]] = []
 
     @property
     def warming_up(self) -> bool:
@@ -41,7 +41,7 @@ class Schedule:
     def observe(self, feedback: Feedback) -> None:
         self.seen += len(feedback.rewards)
         if self.seen < self.next_refit:
-            self.pending.append(Feedback(*(each.copy() for each in feedback)))
+            self.pending.append(tuple(each.copy() for each in feedback))
             return
         if self.pending:
             feedback = Feedback(*map(np.concatenate, zip(*self.pending, feedback, strict=True)))

@@ -1,6 +1,7 @@
 """Turn a sheet's columns into numbers, names and contexts."""
 
 import numbers
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -14,11 +15,12 @@ from bandits.core import MAX_ARMS, Arms, Array
 from bandits.envs.scaling import Scaling, scaled
 from bandits.errors import InputError
 from bandits.tables.reading import Name, Sheet, find_column
-from bandits.tables.spelling import folded, is_date, is_gap, shared_unit, tidy, to_number
+from bandits.tables.spelling import GAPS, folded, is_date, is_gap, measurement, tidy, to_number
 
 MAX_CATEGORIES, MAX_FEATURES, MAX_MAGNITUDE = 1_000, 20_000, 1e100
 # With fewer rows than this, values that are all different say nothing about a column.
 FEW_ROWS = 30
+_ID_NAME = re.compile(r"|(?i:index|unnamed: 0.*|(.*[_ .])?id)|.*[a-z]I[dD]")
 _TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 
 
@@ -71,22 +73,29 @@ def complete_numbers(sheet: Sheet, column: int, what: str) -> Array:
     return result
 
 
-def arm_names(sheet: Sheet, column: int, ignore_case: bool | None) -> tuple[Array, Arms]:
+def _arm_keys(sheet: Sheet, texts: list[str], literal: bool) -> list[Any]:
+    """What each name sorts by, and is the same arm as: its number, or else its folded text. None for a gap."""
+    gaps = [""] if literal else GAPS
+    parsed = {text: to_number(text, sheet.decimal) for text in texts if text not in gaps}
+    if literal or any(value is None or np.isnan(value) for value in parsed.values()):
+        return [None if text in gaps else folded(text) for text in texts]
+    # A long ID has more digits than a float does.
+    return [int(text) if text.isdecimal() else parsed.get(text) for text in texts]
+
+
+def arm_names(sheet: Sheet, column: int, choice: FeatureChoice, ignore_case: bool | None) -> tuple[Array, Arms]:
     """Each row's arm, or -1 where it has none. Arms are in sorted order, and keep their spelling."""
     codes, values = _distinct(sheet, column)
     title, texts = f"Column {sheet.names[column]!r}", [tidy(value) for value in values]
     if len(texts) > 5 * MAX_ARMS:
         raise InputError(f"{title} has {len(texts) - 1:,} different values, and the limit is {MAX_ARMS:,} arms.")
-    parsed = _parsed(sheet, values)
-    keys: list[Any]
-    if all(value is not None for value in parsed) and len({text for text in texts if not is_gap(text)}) > 1:
-        keys = [None if np.isnan(value) else value for value in np.array(parsed, float)]
-    else:
-        keys = [None if text in ("", "?") else (folded(text), "" if ignore_case else text) for text in texts]
-        spellings: dict[str, str] = {}
-        for text in texts if ignore_case is None else ():
-            if (other := spellings.setdefault(folded(text), text)) != text:
-                raise InputError(f"{title} has both {other!r} and {text!r}. Set env.ignore_case to true or false.")
+    keys = _arm_keys(sheet, texts, column in [find_column(sheet.names, name) for name in choice.categorical or ()])
+    spellings: dict[Any, str] = {}
+    for key, text in zip(keys, texts, strict=True) if ignore_case is None else ():
+        if key is not None and (other := spellings.setdefault(key, text)) != text:
+            advice = "Set env.ignore_case=true to make them one arm, or false to keep both."
+            raise InputError(f"{title} has both {other!r} and {text!r}. {advice}")
+    keys = [None if key is None else (key, "" if ignore_case else text) for key, text in zip(keys, texts, strict=True)]
     names = dict(reversed([(key, text) for key, text in zip(keys, texts, strict=True) if key is not None]))
     if len(names) < 2:
         raise InputError(f"{title} has a single value or none, and a bandit needs at least two arms.")
@@ -115,10 +124,11 @@ def _feature(sheet: Sheet, column: int, categorical: bool) -> tuple[str, Array]:
         if not words.any():
             return _numeric(sheet, column, result)
         advice = "Mend it, set env.decimal, or add the column to env.categorical or env.ignore."
-        if (~np.isnan(result)).sum() >= words.sum():
+        distinct = sum(value is not None and not np.isnan(value) for value in parsed)
+        if (~np.isnan(result)).sum() >= words.sum() or distinct > 2 * parsed.count(None):
             raise _refuse(sheet, column, words, f", but is mostly numbers. {advice}")
-        if unit := shared_unit(filled):
-            raise InputError(f"{title} has numbers with the unit {unit!r}. Remove it, or use env.categorical.")
+        if example := measurement(filled):
+            raise InputError(f"{title} has numbers with units, as in {example!r}. Remove them, or use env.categorical.")
     levels, merged = np.unique([folded(text) for text in texts], return_inverse=True)
     levels, codes = np.unique(merged[codes], return_inverse=True)
     if len(levels) > MAX_CATEGORIES or (not categorical and len(levels) > max(len(codes) / 2, FEW_ROWS)):
@@ -133,9 +143,17 @@ def _numeric(sheet: Sheet, column: int, values: Array) -> tuple[str, Array]:
     require_all(sheet, column, ~(abs(values) >= MAX_MAGNITUDE), "a feature must be a finite number or empty")
     if np.isnan(values).all():
         return "empty", values
-    # In a file sorted by its label, row numbers would give the answer away.
-    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    return "row numbers" if counts_rows and (len(values) > FEW_ROWS or not sheet.names[column]) else "numeric", values
+    return "row numbers" if _numbers_rows(sheet.names[column], values) else "numeric", values
+
+
+def _numbers_rows(name: str, values: Array) -> bool:
+    """In a file sorted by its label, such a column would give the answer away. Some rows may have been dropped."""
+    if (name and len(values) <= FEW_ROWS) or (values[:1_000] % 1).any():
+        return False
+    if _ID_NAME.fullmatch(name):
+        return len(np.unique(values)) == len(values)
+    steps = np.diff(values)
+    return bool(steps.min() > 0 and np.median(steps) == 1)
 
 
 def contexts(sheet: Sheet, choice: FeatureChoice, reserved: Sequence[int]) -> tuple[Array, str]:

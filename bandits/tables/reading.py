@@ -29,6 +29,7 @@ class FileFormat:
     separator: str | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str = "utf-8-sig"
+    header: bool = True
 
 
 @dataclass
@@ -43,7 +44,9 @@ class Sheet:
     def place(self, position: int) -> str:
         """Where a row is, for a message."""
         row = f"row {position + 1}"
-        return f"{row} (line {self.cells.index[position] + self.header_line + 1})" if self.header_line else row
+        return (
+            f"{row} (line {self.cells.index[position] + self.header_line + 1})" if self.header_line is not None else row
+        )
 
 
 def find_column(names: Sequence[str], wanted: Name) -> int:
@@ -85,7 +88,12 @@ def _read_text(path: Path, form: FileFormat, anchor: Name, as_text: Sequence[Nam
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=form.encoding) as file:
         lines = list(islice(file, SAMPLE_LINES))
-        separator, header, names = _find_header(lines, form.separator, anchor)
+        separator, header, names = _find_header(lines, form.separator, anchor if form.header else "")
+        if not form.header:
+            header, names = header - 1, [str(number + 1) for number in range(len(names))]
+        elif not _heads_a_column(tidy(anchor), names, _split(lines[header + 1 : header + MAX_TITLE_LINES], separator)):
+            advice = "If it has no header, set env.header=false and name its columns 1, 2, ..."
+            raise InputError(f"{unknown('column', anchor, [n for n in names if n != anchor])}\n{advice}")
         if len(names) > MAX_COLUMNS:
             raise InputError(f"Its {len(names):,} columns are over the limit of {MAX_COLUMNS:,}.")
         rows = [row for row in _split(lines[header + 1 :], separator) if any(map(str.strip, row))]
@@ -131,18 +139,33 @@ def _find_header(lines: list[str], given: str | None, anchor: Name) -> tuple[str
         raise InputError(f"env.separator={given!r} must be one character, or tab.")
     candidates = []
     for separator in given or SEPARATORS:
-        widths = Counter(len(row) for row in _split(lines[-MAX_TITLE_LINES:], separator) if len(row) > 1)
+        rows = [_split([line], separator)[0] for line in lines[: 2 * MAX_TITLE_LINES]]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
         usual = widths.most_common(1)[0][0] if widths else 0
-        for index, line in enumerate(lines[:MAX_TITLE_LINES]):
-            names = [tidy(name) for name in _split([line], separator)[0]]
+        for index, row in enumerate(rows[:MAX_TITLE_LINES]):
+            names = list(map(tidy, row))
             if (filled := sum(map(bool, names))) > 1:
-                named = tidy(anchor).casefold() in map(str.casefold, names)
+                # A number is only looked for in the first line of the table, since any row might hold it.
+                named = to_number(str(anchor), ".") is None and _heads_a_column(tidy(anchor), names, rows)
                 # A title may name the column too, but it does not fill the table's width.
                 candidates.append(((named, 2 * filled > usual, -index, filled), separator, index, names))
     if not candidates:
         raise InputError("It has no header of two or more columns. If one character parts them, set env.separator.")
     _, separator, index, names = max(candidates)
     return separator, index, names
+
+
+def _heads_a_column(anchor: str, names: list[str], rows: list[list[str]]) -> bool:
+    """A row of data may hold the same text, but then so do others in that column."""
+    lowered = [name.casefold() for name in names]
+    if anchor.casefold() not in lowered:
+        return False
+    column = lowered.index(anchor.casefold())
+    echoes = (
+        row for row in rows if 2 * sum(map(bool, row)) > len(names) == len(row) and tidy(row[column]) == names[column]
+    )
+    # The line itself, or the header again further down, matches in most of its cells.
+    return all(2 * sum(map(str.__eq__, map(tidy, row), names)) > len(names) for row in echoes)
 
 
 def _drop_rows_without_data(sheet: Sheet) -> None:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from bandits.errors import InputError
@@ -24,7 +24,7 @@ _DATE = re.compile(
     rf"|{_MONTH} \d{{1,2}}\w{{0,2}},? \d{{4}}|\d{{1,2}}:\d\d:\d\d)",
     re.IGNORECASE,
 )
-_WITH_UNIT = re.compile(r"(?P<before>[A-Z]{3} )?[-+]?\d[\d.,]*\s?(?P<after>[^\W\d]{1,6}|°\w?)?")
+_WITH_UNIT = re.compile(r"[A-Z]{3} -?\d[\d.,]*|[-+<>~]?\s?\d[\d.,]*\+?\s?(?!(st|nd|rd|th)\b)([^\W\d]|°)\D{0,15}\d?")
 
 
 def tidy(cell: object) -> str:
@@ -62,11 +62,10 @@ def is_date(text: str) -> bool:
     return bool(_DATE.match(text.strip()))
 
 
-def shared_unit(texts: Iterable[str]) -> str:
-    """The unit, if every text is a number with the same one."""
-    matches = [_WITH_UNIT.fullmatch(text.strip()) for text in texts]
-    units = {(match["before"] or match["after"] or "").strip() if match else "" for match in matches}
-    return units.pop() if len(matches) > 2 and len(units) == 1 else ""
+def measurement(texts: Sequence[str]) -> str:
+    """An example, if nearly all of these different texts are numbers with a unit."""
+    matches = [text for text in texts if _WITH_UNIT.fullmatch(text)]
+    return matches[0] if len(matches) > max(2, 0.75 * len(texts)) else ""
 
 
 def decimal_mark(columns: Iterable[Iterable[str]], separator: str) -> Decimal:

@@ -9,7 +9,7 @@ propensity: null     # the logger's probability of the action it took; for conti
 train_fraction: 0.5
 samples: 32          # decisions a row, for a policy whose probabilities have no closed form
 replay: false
-continuous: null     # null: true for over 100 different actions with fractions, or if low, high or bandwidth is set
+continuous: null     # null: true if low, high or bandwidth is set, or if the actions have fractions and rarely repeat
 low: null            # null: the lowest and highest actions logged
 high: null
 grid: 10

@@ -10,7 +10,7 @@ import pandas as pd
 from experiments.report import figures
 from experiments.report.leaderboard import METHOD, leaderboard, readable
 from experiments.report.results import Group, Results
-from experiments.report.summary import log_estimates, overlap_notes
+from experiments.report.summary import log_estimates, log_notes
 from experiments.report.tables import write_csv, write_table
 
 LOG_METHOD = (
@@ -36,7 +36,7 @@ def write_report(results: Results, folder: Path) -> Path:
     simulated = {env: groups for env, groups in results.by_env.items() if not groups[0].logged}
     logged = {env: groups for env, groups in results.by_env.items() if groups[0].logged}
     tables = _regret_part(results, simulated, folder) + _log_part(logged, folder) + _arm_part(results, folder)
-    notes = results.notes + overlap_notes(results)
+    notes = results.notes + log_notes(results)
     if len(results.by_env) > figures.MAX_PANELS:
         notes.append(f"The figures show the first {figures.MAX_PANELS} environments. The tables have them all.")
     template = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)

@@ -41,7 +41,10 @@ def readable(board: pd.DataFrame) -> pd.DataFrame:
         "Seeds": board["seeds"],
         "Regret": board["regret"].map(number),
         "95% interval": list(map(span, board["regret_low"], board["regret_high"])),
-        "Gap to best": board["gap"].map(number),
+        "Gap to best": [
+            number(gap) + (f" (on {paired} seeds)" if 0 < paired < seeds else "")
+            for gap, paired, seeds in zip(board["gap"], board["paired_seeds"], board["seeds"], strict=True)
+        ],
         "Gap's interval": list(map(span, board["gap_low"], board["gap_high"])),
         "Corrected p": board["p_corrected"].map(_p_value),
         "Seconds": [number(seconds, 2) for seconds in board["seconds"]],

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bandits.core import Array
 from bandits.errors import InputError
+from experiments.fingerprint import digest
 from experiments.labels import Label, labels, settings
 from experiments.store import DamagedFileError, Header, Store
 
@@ -49,6 +50,28 @@ class Group:
         return steps, np.array([np.interp(steps, curve["steps"], curve["values"]) for curve in curves])
 
 
+def _missing(store: Store, headers: list[Header]) -> set[str]:
+    """Planned files that are absent, unless the same run has been made since with mended code or data."""
+    present, configs = {header["file"] for header in headers}, {header["setup"]: header["config"] for header in headers}
+    digests = {setup: digest(config) for setup, config in configs.items()}
+    by_age = sorted(headers, key=lambda header: header["finished"])
+    latest = {(digests[header["setup"]], f"seed{header['seed']}"): header["finished"] for header in by_age}
+    return {
+        file
+        for sweep in store.sweeps()
+        for file, config in sweep.files.items()
+        if file not in present and latest.get((config, file.rpartition("/")[2].partition("-")[0]), 0) < sweep.started
+    }
+
+
+def _ranked(groups: list[Group]) -> list[Group]:
+    """Best first. Seeds differ in difficulty, so a group that lacks some is judged on those that it has."""
+    costs = [-group.metric("dr") if group.logged else group.metric("regret") for group in groups]
+    fullest = min(costs, key=lambda cost: (-len(cost), cost.mean()))
+    gaps = [np.nan_to_num((cost - fullest).mean(), nan=cost.mean() - fullest.mean()) for cost in costs]
+    return [groups[index] for index in np.argsort(gaps, kind="stable")]
+
+
 class Results:
     def __init__(self, store: Store, headers: list[Header], notes: list[str] | None = None) -> None:
         self.store, self.headers = store, headers
@@ -72,8 +95,7 @@ class Results:
                 damaged.append(file)
         if not headers:
             raise InputError(f"All run files in {store.folder} are damaged. Running their sweep again replaces them.")
-        asked_for = {file for _, files in store.sweeps() for file in files}
-        missing = sorted(asked_for - {header["file"] for header in headers} - set(damaged))
+        missing = sorted(_missing(store, headers) - set(damaged))
         notes = [
             f"{len(files):,} {what}: {', '.join(files[:5])}{', ...' if len(files) > 5 else ''}"
             for files, what in ((damaged, "run files are damaged, and left out"), (missing, "planned runs are missing"))
@@ -84,8 +106,8 @@ class Results:
     def _code_notes(self) -> list[str]:
         versions = defaultdict(set)
         for group in self.groups:
-            for module, digest in group.headers[0]["code"].items():
-                versions[module].add(digest)
+            for module, version in group.headers[0]["code"].items():
+                versions[module].add(version)
         changed = [module for module, digests in versions.items() if len(digests) > 1]
         return [f"These runs come from different code, and are not pooled: {', '.join(changed)} changed."] * bool(
             changed
@@ -97,9 +119,7 @@ class Results:
         result = defaultdict(list)
         for group in self.groups:
             result[group.label.env].append(group)
-        for groups in result.values():
-            groups.sort(key=lambda group: -group.metric("dr").mean() if group.logged else group.metric("regret").mean())
-        return dict(result)
+        return {env: _ranked(groups) for env, groups in result.items()}
 
     def varying_settings(self) -> list[str]:
         """Those that take two values among the runs that have them."""

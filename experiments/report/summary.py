@@ -22,12 +22,17 @@ def log_estimates(group: Group) -> dict[str, str]:
     }
 
 
-def overlap_notes(results: Results) -> list[str]:
+def log_notes(results: Results) -> list[str]:
+    warnings = {
+        "low_overlap": "the log has too little overlap with this policy to tell it from others, or its propensities"
+        " are wrong. Do not rely on these estimates or their intervals.",
+        "warming_up": "it was still warming up, so what is scored is random play. Give it more rows to learn from.",
+    }
     return [
-        f"{group.label.policy} on {group.label.env}: the log has too little overlap with this policy to tell it from"
-        " others. Do not rely on its estimates or their intervals."
+        f"{group.label.policy} on {group.label.env}: {warning}"
         for group in results.groups
-        if group.metric("low_overlap").max() > 0
+        for metric, warning in warnings.items()
+        if group.logged and group.metric(metric).max() > 0
     ]
 
 
@@ -49,4 +54,4 @@ def summary(results: Results) -> str:
         for rows in (regrets, estimates)
         if rows
     ]
-    return "\n\n".join(parts + results.notes + overlap_notes(results)[:MAX_ROWS])
+    return "\n\n".join(parts + results.notes + log_notes(results)[:MAX_ROWS])

@@ -1,6 +1,7 @@
 """The library's front door: checked input, saved policies, and check_policy."""
 
 import json
+import random
 from collections import defaultdict, deque
 
 import numpy as np
@@ -108,6 +109,49 @@ class Boasting(Tally):
         return 40
 
 
+class Bare(Tally):
+    def act(self, contexts):
+        return super().act(contexts).actions
+
+
+class Named(Tally):
+    def update(self, contexts, actions, rewards):
+        self.last = Decision(actions)
+
+
+class Ordinary(Tally):
+    def __init__(self, sizes: tuple[int, ...] = (), prior: np.ndarray | None = None, **others):
+        super().__init__(**others)
+        self.sums = [np.zeros(2)] * len(self.grid)
+        self.windows = defaultdict(lambda: deque(maxlen=3))
+        self.coin = random.Random(int(self.rng.integers(99)))
+
+    def act(self, contexts):
+        scores = [own[0] + sum(self.windows.get(arm, ())) for arm, own in enumerate(self.sums)]
+        return Decision([self.grid[np.argmax([s % 0.7 + self.coin.random() for s in scores])] for _ in contexts])
+
+    def update(self, contexts, actions, rewards):
+        for arm, reward in zip(self.grid.searchsorted(actions).tolist(), rewards, strict=True):
+            self.sums[arm] = self.sums[arm] + reward
+            self.windows[arm].append(reward)
+
+
+def test_a_policy_written_the_ordinary_way_builds_saves_and_loads():
+    assert len(check_policy(Ordinary, steps=60, sizes=(4, 4), prior=np.ones(2))) == 4
+
+
+def test_series_and_dicts_are_matched_by_name():
+    agent = make_policy("linucb", ["p", "q"], ["a", "b"], intercept=False, binary_rewards=True)
+    agent.update({"q": [0, 0], "p": [1, 1]}, pd.Series(["a", "b"], [10, 11]), pd.Series([1, 0], [11, 10]))
+    assert agent.policy.schedule.model.weights == pytest.approx(np.array([[0, 0], [0.5, 0]]))
+
+
+def test_a_batch_in_the_opening_goes_to_all_arms_still_short():
+    agent = make_policy("lingreedy", 2, 4, initial_pulls=2)
+    agent.update(X[:4], [0, 0, 1, 2], [0, 1, 0, 1])
+    assert set(agent.act(X).actions) == {1, 2, 3}
+
+
 class Unsaveable(Tally):
     def update(self, contexts, actions, rewards):
         self.later = Tally(bandits.Problem(1, bandits.Arms(2)), self.rng)
@@ -121,6 +165,8 @@ class Unsaveable(Tally):
         (Stray, "not an allowed action"),
         (Scribbling, "its arguments"),
         (Boasting, "frozen_for"),
+        (Bare, "must return a bandits.Decision"),
+        (Named, "named tuple"),
         (Unsaveable, "cannot be saved"),
     ],
 )

@@ -83,3 +83,18 @@ def test_the_policy_never_learns_from_the_rows_it_is_scored_on(tmp_path):
     arms = np.arange(400) % 2
     log = pd.DataFrame({"x": 1.0, "item": arms, "click": np.where(np.arange(400) < 100, arms, 1 - arms), "p": 0.5})
     assert run(read(tmp_path, log, train_fraction=0.25), "lingreedy").attrs["ips"] == 0
+
+
+def test_a_ladder_of_prices_is_not_guessed_to_be_continuous(tmp_path):
+    log = pd.DataFrame(
+        {"x": 1, "item": 5 + np.arange(3_000) % 150 / 10, "click": np.arange(3_000) % 7 == 0, "p": 1 / 150}
+    )
+    with pytest.raises(InputError, match=r"env\.continuous"):
+        read(tmp_path, log)
+    assert run(read(tmp_path, log, continuous=False), "uniform").attrs["ips"] == pytest.approx(1 / 7, abs=0.001)
+    assert run(read(tmp_path, log, continuous=True), "uniform").attrs["low_overlap"]
+
+
+def test_an_unfinished_warm_up_is_flagged(tmp_path):
+    flags = [run(read(tmp_path), policy).attrs["warming_up"] for policy in ("nn_discrete", "neural_rs", "linucb")]
+    assert flags == [True, True, False]

@@ -122,3 +122,15 @@ def test_a_module_of_the_wrong_shape_is_refused():
 def test_divergence_is_an_error(policy, settings):
     with pytest.raises(bandits.DivergenceError):
         bandits.run("circle_static", policy, steps=300, warmup_steps=50, lr=1e37, **settings)
+
+
+def test_a_module_with_its_own_sigmoid_is_refused_where_one_follows():
+    with pytest.raises(bandits.InputError, match="logits"):
+        bandits.make_policy("nn_discrete", 3, 4, binary_rewards=True, module=mlp(3, 4).append(torch.nn.Sigmoid()))
+
+
+def test_a_saved_module_instance_asks_for_one_that_fits(tmp_path):
+    bandits.make_policy("neural_rs", 3, 4, module=mlp(3, 4, (5,))).save(tmp_path / "p.npz")
+    for trusted, message in ((torch.nn.Sequential, "an instance of"), (mlp(3, 4, (6,)), "does not fit")):
+        with pytest.raises(bandits.InputError, match=message):
+            bandits.load_policy(tmp_path / "p.npz", [trusted])

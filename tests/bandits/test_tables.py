@@ -64,6 +64,37 @@ def test_one_text_in_many_spellings_is_one_category(tmp_path):
     assert read(tmp_path, content).contexts[:, 0].tolist() == [1, 1, 1, 1, 0]
 
 
+def test_a_file_without_a_header(tmp_path):
+    headless = CLEAN.partition("\n")[2]
+    assert_clean(read(tmp_path, headless, header=False, label=4))
+    for content, label in ((headless, "van"), ("a,b,c\n30,64,1\n31,3,2\n", 3)):
+        with pytest.raises(InputError, match="Unknown column"):
+            read(tmp_path, content, label=label)
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "arms"),
+    [
+        ("10 9 NA 2", {}, "2 9 10"),
+        ("none 5% 10%", {}, "10% 5% none"),
+        ("male NA female", {}, "female male"),
+        ("EU NA", {"categorical": ["Class"]}, "EU NA"),
+        ("1234567890123456789 1234567890123456788", {}, "1234567890123456788 1234567890123456789"),
+    ],
+)
+def test_which_labels_are_arms(tmp_path, labels, settings, arms):
+    content = "x,Class\n" + "".join(f"{n % 2},{label}\n" for n, label in enumerate(labels.split()))
+    assert read(tmp_path, content, **settings).problem.actions.values == arms.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), [("n", lambda n: n + n // 40), ("PassengerId", lambda n: 37 * n % 101), ("", lambda n: 3 * n)]
+)
+def test_ids_never_give_the_label_away(tmp_path, name, number):
+    content = rows(lambda n: f"{number(n)},{n % 5},{'' if n == 7 else n // 50}", header=f"{name},x,Class")
+    assert read(tmp_path, content).problem.n_features == 1
+
+
 def test_other_containers(tmp_path):
     assert_clean(read(tmp_path, gzip.compress(VARIANTS["tabs"].encode()), "t.tsv.gz"))
     assert_clean(read(tmp_path, CLEAN.encode("utf-16"), encoding="utf-16"))
@@ -89,7 +120,11 @@ def rows(line, count=100, header="x,Class"):
         (CLEAN.replace("red", "röd").encode("cp1252"), "env.encoding"),
         ("x;Class\n1.200;a\n950;b\n", "env.decimal"),
         ('x,Class\n"1,200",a\n950,b\n', "env.decimal"),
-        ("x,Class\n1 kg,a\n2 kg,b\n3 kg,a\n", "unit 'kg'"),
+        ("x,Class\n1 kg,a\n2 kg,b\n3 kg,a\n", "units, as in '1 kg'"),
+        ("x,Class\n1 year,a\n7 years,b\n10+ years,a\n", "units"),
+        (rows(lambda n: f"{n if n % 3 == 0 else 'unknown'},{n % 2}"), "'unknown' in row 2"),
+        ("30,64,1\n31,3,2\n33,58,1\n", "env.header=false"),
+        ("x,Class\n1,1.1\n2,1.10\n", "env.ignore_case"),
         ("x,Class\n", "no rows"),
         ("", "no header"),
         (rows(lambda n: f"user{n},{n % 2}"), r"looks like an ID.*env.ignore=\[x\]"),

@@ -8,7 +8,9 @@ from support import ROOT, command, contents, small, sweep, write_plugin
 import bandits
 from bandits.catalog import CONF, names, paper_of, paper_settings, read_config
 from experiments.compose import Sweep
-from experiments.plan import plan
+from experiments.plan import data_digests, plan
+from experiments.report.results import Results
+from experiments.store import Store
 
 SIMULATED = [name for name in names("env") if name not in ("table", "logged")]
 
@@ -67,6 +69,7 @@ def test_experiments_expand_and_can_be_narrowed():
         ("policy=nn_discrete policy.alpha=0.1,0", "policy.alpha=0 .* greater than 0"),
         ("policy=ebm policy.alpha=-1", "greater than 0"),
         ("policy.ridge=0", "policy.ridge=0"),
+        ("seed=range(5,0)", "no values"),
         ("steps=0", "steps=0"),
         ("steps=1.5", "valid integer"),
         ("seed=-1", "seed=-1"),
@@ -104,7 +107,7 @@ def test_a_refusal_on_the_command_line_has_no_traceback(tmp_path):
 def test_a_users_file_may_not_hide_behind_a_built_in_one(tmp_path):
     shutil.copytree(CONF / "seeds", tmp_path / "seeds")
     with pytest.raises(bandits.InputError, match="Rename it"):
-        Sweep([], config_dir=tmp_path)
+        Sweep([], config_dirs=[tmp_path])
 
 
 def test_the_key_follows_settings_and_data_but_not_paths_or_workers(tmp_path):
@@ -133,9 +136,6 @@ def test_editing_what_a_policy_imports_recomputes_and_keeps_the_old_result(tmp_p
         assert command("policy=mine", "steps=30", "tracking.enabled=false", cwd=tmp_path).returncode == 0
     assert len(set(contents(tmp_path / "results").values())) == 2
 
-    from experiments.report.results import Results
-    from experiments.store import Store
-
     results = Results.read(Store(tmp_path / "results"))
     assert len(results.groups) == 2
     assert results.notes == ["These runs come from different code, and are not pooled: helper changed."]
@@ -147,3 +147,27 @@ def test_the_library_gives_the_command_lines_result(tmp_path):
     ).finished
     frame = bandits.run(ROOT / "examples/env/pricing.yaml", "lints", steps=99, seed=4, feedback_delay=2)
     assert frame.attrs["regret"] == header["metrics"]["regret"]
+
+
+def test_files_in_lists_and_folders_count_as_data(tmp_path):
+    (tmp_path / "tables").mkdir()
+    config = {"env": {"parts": [str(tmp_path / "a.txt")], "data_dir": str(tmp_path / "tables")}}
+    seen = []
+    for name in ("a.txt", "tables/b.txt", "a.txt"):
+        (tmp_path / name).write_text("x" * len(seen))
+        seen.append(tuple(data_digests(config, bandits.make_env("artificial")).values()))
+    assert len(set(seen)) == 3
+
+
+def test_an_environment_whose_helper_changed_is_another_problem(tmp_path):
+    write_plugin(tmp_path)
+    (tmp_path / "env").mkdir()
+    (tmp_path / "env/own.yaml").write_text("_target_: own.Pricing")
+    (tmp_path / "own.py").write_text("import helper\nfrom pricing import Pricing")
+    shutil.copy(ROOT / "examples/pricing.py", tmp_path)
+    quick = "env=own", "steps=5", "tracking.enabled=false"
+    for helper, policy, status in (("", "mine", 1), ("A = 1", "mine", 1), ("A = 1", "uniform", 0)):
+        (tmp_path / "helper.py").write_text(helper)
+        failing = ["policy.raise_on=1", "seeds.count=2", "n_jobs=1"] * status
+        assert command(*quick, f"policy={policy}", *failing, cwd=tmp_path).returncode == status
+    assert sorted(map(len, Results.read(Store(tmp_path / "results")).by_env.values())) == [1, 2]

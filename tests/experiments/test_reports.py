@@ -12,6 +12,7 @@ from experiments import commands
 from experiments.papers import claims, energy_wells, maxent
 from experiments.progress import Progress
 from experiments.report import style
+from experiments.report.results import Results
 from experiments.report.statistics import Difference, bootstrap_interval, corrected, paired_difference
 from experiments.report.tables import latex, markdown, number
 from experiments.store import Store
@@ -122,7 +123,7 @@ def test_tuning_scores_on_other_seeds_and_writes_a_config_that_runs(tmp_path):
         "tracking.enabled=false",
         "seeds=five",
     ]
-    commands.tune(overrides, ["policy.alpha=0.01:100:log", "intercept=true,false"], 6, 2, None)
+    commands.tune(overrides, ["policy.alpha=0.01:100:log", "intercept=true,false"], 6, 2, [])
     tried = [Store(tmp_path / "tuning").header(file) for file in Store(tmp_path / "tuning").files()]
     assert {header["seed"] for header in tried} == {1_000_005, 1_000_006}
     means = (
@@ -139,4 +140,21 @@ def test_tuning_scores_on_other_seeds_and_writes_a_config_that_runs(tmp_path):
     assert {run.file for run in again.runs} < set(scored)
     for search, message in (("policy.alpa=1:2", "'alpha'"), ("alpha=2:1", "LOW:HIGH"), ("alpha=0:1", "greater than 0")):
         with pytest.raises(InputError, match=message):
-            commands.tune(overrides, [search], 6, 2, None)
+            commands.tune(overrides, [search], 6, 2, [])
+
+
+def test_a_policy_that_lacks_the_hard_seeds_does_not_win_by_it(tmp_path):
+    headers = sweep(tmp_path, "policy=ts,uniform", "steps=1", "seeds=five").finished[:8]
+    for header, regret in zip(headers, [10, 11, 12, 100, 100, 20, 21, 23], strict=True):
+        header["metrics"]["regret"] = regret
+    assert [group.policy for group in Results(Store(tmp_path), headers).by_env["linear_static"]] == ["ts", "uniform"]
+
+
+def test_a_missing_run_is_made_good_by_a_later_one_on_mended_data(tmp_path):
+    overrides = "env=table", f"env.path={tmp_path / 't.csv'}", "env.label=y", "seeds.count=2"
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n2,b\n")
+    (tmp_path / sweep(tmp_path, *overrides).runs[1].file).unlink()
+    assert len(Results.read(Store(tmp_path)).notes) == 1
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n3,b\n")
+    sweep(tmp_path, *overrides)
+    assert Results.read(Store(tmp_path)).notes == []

@@ -101,6 +101,21 @@ def test_failures_are_listed_and_stop_no_other_run(tmp_path):
     assert 'mine.py", line' in next(tmp_path.glob("results/failures/*seed3-*")).read_text()
 
 
+def test_the_one_run_left_cannot_take_the_command_down(tmp_path):
+    write_plugin(tmp_path)
+    for seeds, status in ((1, 0), (2, 1)):
+        assert command(*SWEEP, f"seeds.count={seeds}", "policy.crash_on=1", cwd=tmp_path).returncode == status
+
+
+def test_ctrl_c_inside_a_finaliser_is_not_lost(tmp_path):
+    write_plugin(tmp_path, pause=0.05)
+    with (tmp_path / "mine.py").open("a") as source:
+        source.write("    def __del__(self):\n        os.kill(os.getpid(), 2)\n        time.sleep(1)\n")
+    result = command(*SWEEP, cwd=tmp_path)
+    assert result.returncode == 130
+    assert "Traceback" not in result.stderr
+
+
 def test_a_diverged_run_fails_by_name_and_leaves_no_result(tmp_path):
     execution = sweep(tmp_path, "env=shuttle", "policy=neural_rs", "policy.lr=0.001,1e37", "steps=90")
     assert len(contents(tmp_path)) == 1

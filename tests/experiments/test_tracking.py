@@ -10,6 +10,7 @@ import pytest
 from mlflow import MlflowClient
 from support import COMMAND, free_port, sweep, wait_until
 
+from bandits import InputError
 from experiments import commands, tracking
 
 TRACKED = "tracking.enabled=true", "steps=200"
@@ -70,12 +71,20 @@ def test_a_locked_store_costs_no_result_and_sync_fills_it_once(folder, capsys):
     assert [run.info.status for run in logged(folder)[1]] == ["FINISHED"] * 4
 
 
-def test_an_unreachable_server_costs_no_result(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+def test_an_unreachable_server_costs_no_result_and_shows_no_password(tmp_path, capsys, monkeypatch):
+    address = f"127.0.0.1:{free_port()}"
     monkeypatch.setattr(tracking, "PATIENCE", 2)
-    assert len(sweep(tmp_path, *TRACKED).finished) == 1
-    assert "regretlab sync" in capsys.readouterr().err
+    assert len(sweep(tmp_path, *TRACKED, f"tracking.uri=http://user:secret@{address}").finished) == 1
+    errors = capsys.readouterr().err
+    assert f"regretlab sync {tmp_path} --uri http://{address}" in errors
+    assert "secret" not in errors
     assert not (tmp_path / "mlflow.db").exists()
+
+
+def test_a_damaged_store_is_named(folder):
+    (folder / "mlflow.db").write_text("not a database" * 99)
+    with pytest.raises(InputError, match="Delete it"):
+        commands.ui(folder, free_port())
 
 
 def test_a_deleted_experiment_does_not_block_its_name(folder):
