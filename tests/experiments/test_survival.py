@@ -123,7 +123,8 @@ def test_a_diverged_run_fails_by_name_and_leaves_no_result(tmp_path):
         execution.raise_failures()
 
 
-def test_a_disk_that_fills_leaves_no_partial_file(tmp_path, uninterrupted):
+def test_a_disk_that_fills_leaves_no_partial_file(tmp_path, uninterrupted, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep a .pyc file that the limit had cut short.
     write_plugin(tmp_path, pause=0.005)
     full = command(*SWEEP, cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_400, 1_400)))
     assert full.returncode == 1
