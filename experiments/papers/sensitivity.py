@@ -18,7 +18,7 @@ SEEDS, TUNING_SEEDS = 20, 2
 GRADIENT = ["neural_ucb", "neural_ts"]
 GRID = [{"lam": lam, "nu": nu} for lam, nu in product((0.01, 1.0), (0.01, 0.1, 1.0))]
 TRACKING = "tracking.experiment=sensitivity"
-#: Policy, steps and seeds. The printed EBM never stops training, and takes about 20 minutes for 10,000 steps.
+#: Policy, steps and seeds. The printed EBM never stops training, so its cost grows with the square of the steps.
 PRINTED = [("nn_hmc", 10_000, 10), ("ebm", 3_000, 2)]
 
 
@@ -38,7 +38,8 @@ VARIANTS = [
     ),
     Variant("XE as a separate head", ENVS, ["neural_rs_xe_head"], []),
     *(
-        Variant(f"Aspiration level {level}", ENVS, ["reglinrs", *RELIABILITIES], [f"policy.aspiration={level}"])
+        # Only where NeuralRS does well is there a result that could fail to survive.
+        Variant(f"Aspiration level {level}", ENVS[1:], ["reglinrs", *RELIABILITIES], [f"policy.aspiration={level}"])
         for level in (0.5, 0.8)
     ),
 ]
@@ -149,7 +150,7 @@ def check_sensitivity(overrides: list[str], quick: bool) -> None:
         f"The second paper's claims under other readings, each at {seeds_phrase(first)} of {first.config['steps']:,}"
         " steps. Policies that a reading does not touch keep their runs. The claims are numbered and judged as in"
         " [the reproduction](satisficing.md), where the aspiration level is 0.65, Shuttle's columns are standardised,"
-        " and XE is the softmax of the outputs.",
+        " and XE is the softmax of the outputs. The aspiration level is not varied on `artificial`.",
         markdown(overview),
         "The tables below give mean expected regret ± its 95% interval, before and after each change.",
         *sections,
