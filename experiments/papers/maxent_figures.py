@@ -72,7 +72,7 @@ def _environments(study: Study) -> None:
             axes.set(title=title, xlabel="Feature 1", ylabel="Feature 2")
         space.set_zlabel("Feature 3")
         space.set_box_aspect((1, 1, 1), zoom=0.82)
-        space.set_aspect("equal", "datalim")
+        space.set(xlim=(-12, 12), ylim=(-12, 12), zlim=(-12, 12))
         space.locator_params(nbins=4)
         panels[2].set_aspect("equal")
         actions = np.linspace(world.interval.low, world.interval.high, 300)

@@ -79,7 +79,9 @@ def log_scale(axes: Axes, which: str, low: float, high: float) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1,) if high > 300 * low else (1, 3) if which == "x" and high > 20 * low else (1, 2, 5)
+    steps: tuple[float, ...] = (1,) if high > 300 * low else (1, 3) if which == "x" and high > 20 * low else (1, 2, 5)
+    if high < 5 * low and which == "y":
+        steps = (1, 1.5, 2, 3, 4, 6, 8)
     axis.set_major_locator(FixedLocator([step * 10.0**decade for decade in decades for step in steps]))
     plain_ticks(axis)
 
