@@ -9,7 +9,7 @@ from support import sweep
 
 from bandits import InputError
 from experiments import commands
-from experiments.papers import claims, energy_wells, maxent
+from experiments.papers import claims, energy_wells, maxent, sensitivity
 from experiments.progress import Progress
 from experiments.report import style
 from experiments.report.results import Results
@@ -158,3 +158,16 @@ def test_a_missing_run_is_made_good_by_a_later_one_on_mended_data(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1,a\n3,b\n")
     sweep(tmp_path, *overrides)
     assert Results.read(Store(tmp_path)).notes == []
+
+
+def test_the_sensitivity_report_swaps_in_only_what_a_reading_touches(tmp_path, monkeypatch):
+    monkeypatch.setattr(sensitivity, "QUICK_STEPS", 200)
+    monkeypatch.setattr(sensitivity, "GRID", sensitivity.GRID[::5])
+    commands.sensitivity([f"results_dir={tmp_path}", "n_jobs=1", "tracking.enabled=false"], quick=True)
+    assert "Scaled-down" in (tmp_path / "quick/paper/sensitivity.md").read_text()
+    table = pd.read_csv(tmp_path / "quick/paper/sensitivity.csv")
+    assert table.groupby("Reading", sort=False).size().tolist() == [20, 10, 10, 18, 3, 10, 10, 6, 2]
+    assert set(table.loc[table["Reading"] == "XE as a separate head", "Policy"]) == {"NeuralRS (XE)"}
+    tried, reported = (Store(tmp_path / "quick" / folder).files() for folder in ("tuning", "."))
+    assert {re.search(r"seed(\d+)", file)[1] for file in tried}.isdisjoint({"0", "1"})
+    assert sum("_tuned/" in file for file in reported) == 12
