@@ -19,7 +19,7 @@ GRADIENT = ["neural_ucb", "neural_ts"]
 GRID = [{"lam": lam, "nu": nu} for lam, nu in product((0.01, 1.0), (0.01, 0.1, 1.0))]
 TRACKING = "tracking.experiment=sensitivity"
 #: Policy, steps and seeds. The printed EBM never stops training, so its cost grows with the square of the steps.
-PRINTED = [("nn_hmc", 10_000, 10), ("ebm", 3_000, 2)]
+PRINTED = [("nn_hmc", 10_000, 5), ("ebm", 3_000, 1)]
 
 
 class Variant(NamedTuple):
