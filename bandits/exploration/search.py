@@ -10,8 +10,6 @@ import numpy as np
 from bandits.core import Array
 from bandits.jit import helper, kernel
 
-#: Points are recorded in blocks [features, BLOCK].
-BLOCK = 256
 MAX_AXES = 128
 #: Slots and ages are 32-bit numbers.
 MAX_POINTS = 2**30
@@ -20,7 +18,9 @@ _SAMPLE = 1_024
 # An axis is worth reading if it holds this share of the query's squared length.
 _WORTH = 0.002
 # Axes are read this many at a time, and bounds are screened in groups of this many.
-_PASS, _GROUP = 4, 16
+_PASS, _GROUP = 4, 8
+# Keys are padded to a multiple of this many, so that ranking them has no remainder to loop over.
+_RANKED, _NO_KEY = 16, 2**63 - 1
 # Bounds give way by this share for each feature, which is more than float32 can err by.
 _SLACK = 1e-6
 # Outside these norms, squares may underflow or overflow in float32.
@@ -29,7 +29,6 @@ _SMALLEST, _LARGEST = 1e-15, 1e18
 _UNIT = 32_000
 _WHOLE = _UNIT**2 / 2**16
 _ZERO = np.float32(0)
-_SLOT, _DISTANCE = np.dtype(np.int64), np.dtype(np.float32)
 
 
 @helper
@@ -148,36 +147,31 @@ def _between(bounds: Array, minima: Array, low: int, high: int, open_groups: Arr
 def _keep_least(keys: Array, count: int, best: Array) -> int:
     """Leave the least of `count` distinct keys, in order, in `best` and at the start of `keys`. Returns how many.
 
-    The last place in `best` takes those that drop out.
+    The last place in `best` takes those that drop out, and `keys` has room for padding.
     Ranking by counting has no branches to mispredict, which for so few keys makes it faster than sorting.
     """
-    for key in keys[:count]:
-        rank = 0
-        for other in range(count):
-            rank += keys[other] < key
-        best[min(rank, len(best) - 1)] = key
-    kept = min(count, len(best) - 1)
+    whole, last = -(-count // _RANKED) * _RANKED, len(best) - 1
+    for at in range(count, whole):
+        keys[at] = _NO_KEY
+    for at in range(0, count, 4):
+        a, b, c, d = keys[at], keys[at + 1], keys[at + 2], keys[at + 3]
+        ra = rb = rc = rd = 0
+        for other in range(np.uint64(whole)):
+            key = keys[other]
+            ra, rb, rc, rd = ra + (key < a), rb + (key < b), rc + (key < c), rd + (key < d)
+        best[min(rd, last)], best[min(rc, last)], best[min(rb, last)], best[min(ra, last)] = d, c, b, a
+    kept = min(count, last)
     for place in range(kept):
         keys[place] = best[place]
     return kept
 
 
-@helper
-def _catch_up(record: Array, points: Array, axes: Array, directions: Array, norms: Array, start: int, end: int) -> None:
-    for new in range(max(start, end - len(points)), end):
-        slot = new % len(points)
-        for feature in range(points.shape[1]):
-            points[slot, feature] = record[slot // BLOCK, feature, slot % BLOCK]
-        norms[slot] = _project(axes, points[slot], directions[:, slot])
-
-
 @kernel(
-    "void(f4[:,:,::1], f4[:,::1], f4[:,::1], i2[:,::1], f4[::1], i2[:,::1], i4[:,::1], i8[:,::1],"
+    "void(f4[:,::1], f4[:,::1], i2[:,::1], f4[::1], i2[:,::1], i4[:,::1], i8[:,::1],"
     " i8, i8, f4[:,::1], i8[:,::1], f4[:,::1])",
     brief=True,
 )
 def _search(
-    record: Array,
     points: Array,
     axes: Array,
     directions: Array,
@@ -195,14 +189,15 @@ def _search(
     memory, size = points.shape
     if queries.shape[1] != size:
         raise IndexError("the embeddings have changed in size")
-    _catch_up(record, points, axes, directions, norms, indexed, seen)
+    for new in range(max(indexed, seen - memory), seen):
+        norms[new % memory] = _project(axes, points[new % memory], directions[:, new % memory])
     stored, newest, k = min(seen, memory), (seen - 1) % memory, slots.shape[1]
     groups = -(-stored // _GROUP)
     span = groups * _GROUP
     dots, covered, direction = shorts[0, :span], shorts[1, :span], shorts[2, : len(axes)]
     # Floats from 0 up are in the order of their bits. A key is a distance's bits and then the point's age.
     bounds, found, minima, open_groups = ints[0, :span], ints[1, :span], ints[2, :groups], ints[3, :groups]
-    keys, best, chosen = longs[0, : 2 * k], longs[1, : k + 1], longs[2]
+    keys, best, chosen = longs[0], longs[1, : k + 1], longs[2]
     for row in range(len(queries)):
         query = queries[row]  # Iterating over the rows would hide that each is contiguous.
         norm = _project(axes, query, direction)
@@ -210,7 +205,7 @@ def _search(
         _overlaps(directions, direction, read, dots, covered)
         _lower_bounds(dots, covered, norms, direction, norm, read, _SLACK * (size + 16), bounds)
         # The likeliest points go first. The kth distance among them then rules out most others.
-        low, high, worst, count = -1, int(_threshold(bounds, minima, k + k // 3)), 2**63 - 1, 0
+        low, high, worst, count = -1, int(_threshold(bounds, minima, k + k // 3)), _NO_KEY, 0
         while low < high:
             listed = _between(bounds, minima, low, high, open_groups, found)
             for at in range(listed):
@@ -219,7 +214,7 @@ def _search(
                     bits = np.float32(_distance(points[slot], query)).view(np.int32) & (2**31 - 1)
                     keys[count] = bits << 32 | (newest - slot + (memory if slot > newest else 0))
                     count += keys[count] < worst
-                if count == len(keys) or at == listed - 1:
+                if count == 2 * k or at == listed - 1:
                     count = _keep_least(keys, count, best)
                     worst = best[k - 1] if count == k else worst
             low, high = high, worst >> 32
@@ -230,12 +225,14 @@ def _search(
 
 
 def bytes_needed(size: int, memory: int, k: int) -> int:
-    """For a record and its index, at the peak of a fit."""
-    return memory * (8 * size + 6 * min(size + _PASS, MAX_AXES) + 50) + 48 * min(k, memory)
+    """For an index, at the peak of a fit."""
+    return memory * (4 * size + 6 * min(size + _PASS, MAX_AXES) + 50) + 48 * min(k, memory)
 
 
 class Index:
-    """Follows a record of the last `memory` points, in which point n has slot n % memory. It needs no saving."""
+    """Of the last `memory` points. Its user writes point n to points[n % memory]; all else follows from those."""
+
+    saved = ("points",)
 
     def __init__(self, size: int, memory: int, k: int) -> None:
         self.points = np.zeros((memory, size), np.float32)
@@ -246,25 +243,29 @@ class Index:
         self.k = min(k, memory)
         self.shorts = np.zeros((3, max(memory + _GROUP, MAX_AXES)), np.int16)
         self.ints = np.zeros((4, memory + _GROUP), np.int32)
-        self.longs = np.zeros((3, max(2 * self.k, MAX_AXES)), np.int64)
+        self.longs = np.zeros((3, max(2 * self.k + _RANKED, MAX_AXES)), np.int64)
+        self.found: tuple[Array, Array] = np.empty(0), np.empty(0)
         self.least_wait = max(256, 4 * min(size, _SAMPLE))
         self.indexed, self.next_fit = 0, self.least_wait
 
-    def nearest(self, record: Array, seen: int, queries: Array) -> tuple[Array, Array]:
+    def nearest(self, seen: int, queries: Array) -> tuple[Array, Array]:
         """The slots and squared distances [B, k] of each query's nearest points, the newest among equals.
 
         `seen` must be at least 1. While fewer than k points are held, all of them are given.
+        The next search may overwrite both arrays.
         """
         if self.indexed >= self.next_fit:
             self._fit_axes()
         shape = len(queries), self.k if seen > self.k else seen
-        slots, distances = np.empty(shape, _SLOT), np.empty(shape, _DISTANCE)
+        if shape != self.found[0].shape:
+            self.found = np.empty(shape, np.int64), np.empty(shape, np.float32)
+        slots, distances = self.found
         _search(
-            record, self.points, self.axes, self.directions, self.norms, self.shorts, self.ints, self.longs,
+            self.points, self.axes, self.directions, self.norms, self.shorts, self.ints, self.longs,
             self.indexed, seen, queries, slots, distances,
         )  # fmt: skip
         self.indexed = seen
-        return slots, distances
+        return self.found
 
     def _fit_axes(self) -> None:
         held = self.points[: self.indexed]

@@ -168,7 +168,7 @@ def test_pruning_never_loses_a_neighbour(kind, features, memory, k):
     for seen in range(60, len(points), 60):
         knn.observe(points[seen - 60 : seen], np.zeros(60, int))
         queries, newest_first = points[seen - 2 : seen + 6], np.arange(seen)[::-1][:memory]
-        for query, slots, distances in zip(queries, *knn.index.nearest(knn.points, seen, queries), strict=True):
+        for query, slots, distances in zip(queries, *knn.index.nearest(seen, queries), strict=True):
             true = np.square(points[newest_first] - query, dtype=float).sum(axis=1)
             nearest = np.argsort(true, kind="stable")[:k]
             np.testing.assert_allclose(distances, true[nearest], rtol=1e-5, atol=1e-36)
@@ -184,7 +184,7 @@ def test_knn_stores_a_late_reward_as_the_model_embeds_it_then():
     knn.observe(2 * context, np.array([0]))
     model.embed = lambda contexts: 7 * contexts
     knn.observe(context, np.array([0]))
-    assert knn.points[0, 0, :3].tolist() == [3, 2, 7]
+    assert knn.index.points[:3, 0].tolist() == [3, 2, 7]
 
 
 def test_a_knn_memory_that_cannot_fit_is_refused():
