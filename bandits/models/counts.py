@@ -4,12 +4,29 @@ import numpy as np
 
 from bandits.core import Array, Factor, NonNegative, Positive, Problem
 from bandits.errors import BinaryRewardsError
+from bandits.jit import kernel
 from bandits.models.base import Feedback, Model
 from bandits.models.scales import RewardScale
 from bandits.models.tallies import FADED, count, tally
 
 # Without a prior, the mean of an arm with fewer trials than this goes to 0, well before its sums are dropped.
 FEWEST_TRIALS = FADED**0.5
+
+
+@kernel("void(f8[::1], f8[::1], f8, f8, f8, f8[:,::1])", brief=True)
+def _means(pulls: Array, totals: Array, low: float, span: float, prior: float, means: Array) -> None:
+    for row, arm in np.ndindex(means.shape):
+        means[row, arm] = ((totals[arm] - low * pulls[arm]) / span + prior) / max(pulls[arm] + 2 * prior, FEWEST_TRIALS)
+
+
+@kernel("void(f8[::1], f8, f8[:,::1])", brief=True)
+def _bonuses(pulls: Array, prior: float, bonuses: Array) -> None:
+    total = 0.0
+    for own in pulls:
+        total += max(own + 2 * prior, 1.0)
+    reach = 2 * np.log(total)
+    for row, arm in np.ndindex(bonuses.shape):
+        bonuses[row, arm] = np.sqrt(reach / max(pulls[arm] + 2 * prior, 1.0)) if pulls[arm] > 0 else np.inf
 
 
 class Counts(Model):
@@ -32,15 +49,14 @@ class Counts(Model):
         self.rows += len(arms)
 
     def mean(self, contexts: Array) -> Array:
-        successes = (self.totals - self.scale.low * self.pulls) / self.scale.span + self.prior
-        trials = self.pulls + 2 * self.prior
-        return (successes / np.maximum(trials, FEWEST_TRIALS))[None].repeat(len(contexts), axis=0)
+        means = np.empty((len(contexts), len(self.pulls)))
+        _means(self.pulls, self.totals, self.scale.low, self.scale.span, self.prior, means)
+        return means
 
     def spread(self, contexts: Array) -> Array:
         """UCB1's bonus, sqrt(2 ln N / n). It is infinite for an arm not yet played."""
-        trials = np.maximum(self.pulls + 2 * self.prior, 1)
-        bonus = np.where(self.pulls > 0, np.sqrt(2 * np.log(trials.sum()) / trials), np.inf)
-        return bonus[None].repeat(len(contexts), axis=0)
+        _bonuses(self.pulls, self.prior, bonuses := np.empty((len(contexts), len(self.pulls))))
+        return bonuses
 
 
 class BetaCounts(Counts):

@@ -4,7 +4,7 @@ import numpy as np
 
 from bandits.core import Array
 from bandits.jit import helper, kernel
-from bandits.models.tallies import FADED
+from bandits.models.tallies import fade
 
 # Raising X'X's diagonal by this share outweighs its rounding errors, so it factors even if features are collinear.
 _JITTER = 1e-11
@@ -16,12 +16,6 @@ def _load(vector: Array, context: Array) -> None:
     vector[-1] = 1.0
     for i in range(len(context)):
         vector[i] = context[i]
-
-
-@helper
-def _fade(values: Array, kept: float) -> None:
-    for i in range(len(values)):
-        values[i] = 0.0 if abs(values[i]) < FADED else kept * values[i]
 
 
 @helper
@@ -87,8 +81,8 @@ def learn(
     for arm in range(len(weights)):
         stale[arm] = rescaled or discount < 1
         if discount < 1:
-            _fade(sums[arm, 0], discount ** len(arms))
-            _fade(sums[arm, 1], discount ** len(arms))
+            fade(sums[arm, 0], discount ** len(arms))
+            fade(sums[arm, 1], discount ** len(arms))
     for row, arm in enumerate(arms):
         if not 0 <= arm < len(weights):
             raise IndexError("an action is not one of the arms")
@@ -117,12 +111,12 @@ def factor_discounted(
         raise IndexError("the contexts and actions do not fit together")
     own = np.empty((len(arms), size))
     for arm in range(len(grams)):
-        _fade(grams[arm].reshape(-1), discount ** len(arms))
+        fade(grams[arm].reshape(-1), discount ** len(arms))
         found = 0
         for row in range(len(arms)):
             if arms[row] == arm:
                 _load(own[found], contexts[row])
-                _fade(own[found], np.sqrt(discount ** (len(arms) - 1 - row)))
+                fade(own[found], np.sqrt(discount ** (len(arms) - 1 - row)))
                 found += 1
         if found:
             np.dot(own[:found].T, own[:found], factors[arm])

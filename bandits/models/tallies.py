@@ -8,19 +8,23 @@ FADED = 1e-200
 
 
 @helper
-def _fade(sums: Array, arms: Array, discount: float) -> None:
+def fade(sums: Array, kept: float) -> None:
+    for i in range(len(sums)):
+        sums[i] = 0.0 if abs(sums[i]) < FADED else kept * sums[i]
+
+
+@helper
+def _prepare(sums: Array, arms: Array, discount: float) -> None:
     for arm in arms:
         if not 0 <= arm < len(sums):
             raise IndexError("an action is not one of the arms")
     if discount < 1:
-        kept = discount ** len(arms)
-        for arm in range(len(sums)):
-            sums[arm] = 0.0 if abs(sums[arm]) < FADED else kept * sums[arm]
+        fade(sums, discount ** len(arms))
 
 
 @kernel("void(f8[::1], i8[::1], f8)", brief=True)
 def count(pulls: Array, arms: Array, discount: float) -> None:
-    _fade(pulls, arms, discount)
+    _prepare(pulls, arms, discount)
     for row, arm in enumerate(arms):
         pulls[arm] += discount ** (len(arms) - 1 - row) if discount < 1 else 1.0
 
@@ -29,6 +33,6 @@ def count(pulls: Array, arms: Array, discount: float) -> None:
 def tally(totals: Array, arms: Array, values: Array, discount: float) -> None:
     if len(values) != len(arms):
         raise IndexError("the actions and rewards do not fit together")
-    _fade(totals, arms, discount)
+    _prepare(totals, arms, discount)
     for row, arm in enumerate(arms):
         totals[arm] += values[row] * (discount ** (len(arms) - 1 - row) if discount < 1 else 1.0)
