@@ -3,7 +3,10 @@
 Each chain's random numbers are drawn together, so a batch of chains gives what they would give one at a time.
 """
 
+from typing import Annotated
+
 import numpy as np
+from annotated_types import Le
 from scipy.special import log_ndtr, ndtr
 
 from bandits.core import Array, Count, NonNegative, Positive, Range, Whole
@@ -12,6 +15,8 @@ from bandits.jit import kernel
 from bandits.models.base import Objective
 from bandits.models.scales import Axis
 
+#: All the random numbers of a batch of chains are in memory at once.
+MAX_CHAIN = 100_000
 # The rows of a state, which has a column for each chain.
 POSITION, SCORE, SLOPE, MOMENTUM = range(4)
 
@@ -65,7 +70,7 @@ class HamiltonianMonteCarlo:
         alpha: Positive,
         step_size: Positive,
         leapfrog_steps: Count,
-        burn_in: Whole,
+        burn_in: Annotated[Whole, Le(MAX_CHAIN)],
         start: float | None = None,
         bounds: Range | None = None,
     ) -> None:
@@ -96,7 +101,7 @@ class Langevin:
         alpha: Positive,
         step_size: Positive,
         noise: NonNegative,
-        sgld_steps: Count,
+        sgld_steps: Annotated[Count, Le(MAX_CHAIN)],
         start_range: Range | None = None,
     ) -> None:
         self.rate, self.noise, self.steps = step_size / alpha, noise, sgld_steps

@@ -1,8 +1,10 @@
 """A log of past decisions, read from a user's file."""
 
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from annotated_types import Le
 
 from bandits.core import MAX_ARMS, Arms, Array, Count, Fraction, Interval, Positive, Problem
 from bandits.envs.table import listed
@@ -25,7 +27,7 @@ def logged(
     reward: Name,
     propensity: Name,
     train_fraction: Fraction,
-    samples: Count,
+    samples: Annotated[Count, Le(10_000)],
     replay: bool,
     continuous: bool | None = None,
     low: float | None = None,

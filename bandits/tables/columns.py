@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from bandits.core import MAX_ARMS, Arms, Array
 from bandits.envs.scaling import Scaling, scaled
 from bandits.errors import InputError
+from bandits.memory import require_memory
 from bandits.tables.reading import Name, Sheet, find_column
 from bandits.tables.spelling import GAPS, folded, is_date, is_gap, measurement, tidy, to_number
 
@@ -66,9 +66,8 @@ def complete_numbers(sheet: Sheet, column: int, what: str) -> Array:
     else:
         codes, values = _distinct(sheet, column)
         truths = [_TRUTH.get(str(value).strip().casefold()) for value in values]
-        result = np.array([b if a is None else a for a, b in zip(_parsed(sheet, values), truths, strict=True)], float)[
-            codes
-        ]
+        readings = [b if a is None else a for a, b in zip(_parsed(sheet, values), truths, strict=True)]
+        result = np.array(readings, float)[codes]
     require_all(sheet, column, abs(result) < MAX_MAGNITUDE, f"{what} must be a finite number")
     return result
 
@@ -193,8 +192,9 @@ def _matrix(rows: int, numeric: list[Array], text: list[Array], scaling: Scaling
     width = len(numeric) + len(gaps) + sum(map(len, levels))
     if not width:  # A problem without contexts.
         return np.ones((rows, 1))
-    if width > MAX_FEATURES or 16 * rows * width > psutil.virtual_memory().total:
-        raise InputError(f"{rows:,} rows of {width:,} features are too many. Choose some with env.features.")
+    if width > MAX_FEATURES:
+        raise InputError(f"{width:,} features are over the limit of {MAX_FEATURES:,}. Choose some with env.features.")
+    require_memory(16 * rows * width, f"With {width:,} features (see env.features), a table of {rows:,} rows")
     matrix = np.empty((rows, width), order="F")
     for index, values in enumerate(numeric):
         if (gap := np.isnan(values)).any():
