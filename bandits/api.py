@@ -92,7 +92,7 @@ def run(
     agent = Agent(config_of("policy", policy, settings, source.paper), source.problem, seed)
     outcome = play(source, agent.policy, steps, Streams(seed), delay)
     replay = outcome.series.pop("replay_reward", None)
-    frame = pd.DataFrame(outcome.series).rename_axis("step")
+    frame = pd.DataFrame(outcome.series, copy=False).rename_axis("step")
     if isinstance(source, Environment):
         frame["cumulative_regret"] = frame["regret"].cumsum()
         for column in ("action", "best_action"):

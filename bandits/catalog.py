@@ -14,7 +14,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 _PAPER = "override /paper@_global_.paper"
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """Reads 1e-3 as a number, as Hydra does."""
 
 
