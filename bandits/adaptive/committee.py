@@ -22,12 +22,8 @@ class Committee(Model):
     def __init__(
         self, problem: Problem, rng: np.random.Generator, optimism: float, trees: int, without: str | None
     ) -> None:
-        self.problem, self.optimism, self.binary, forgets = (
-            problem,
-            optimism,
-            problem.binary_rewards,
-            without != "forgetting",
-        )
+        self.problem, self.optimism, self.binary = problem, optimism, problem.binary_rewards
+        forgets = without != "forgetting"
         self.ready, self.rescale_at = False, 2
         self.origin, self.low, self.high = 0.0, 0.0, float(self.binary)
         self.recent = Recent(problem, radius=without != "radius", steps=forgets)

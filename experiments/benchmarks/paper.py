@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import pandas as pd
 from joblib import cpu_count
 
 from bandits.errors import InputError
@@ -21,7 +22,7 @@ def _twice(name: str, folder: Path, *arguments: str) -> Findings:
     fresh = [store.header(file) for file in store.files() if (store.folder / file).stat().st_mtime >= started]
     if not fresh:
         raise InputError(f"{folder} has all the papers' runs already, so there is nothing to time. Use another folder.")
-    simulated = sum(header["metrics"]["seconds"] for header in fresh) / cpu_count()
+    simulated = sum(header["metrics"]["cpu_seconds"] for header in fresh) / cpu_count()
     ours, again = Timing("ours", first.seconds), Timing("ours", launch(*command, cwd=Path.cwd()).seconds)
     memory = Timing("ours", first.worker_memory or first.memory)
     targets = [
@@ -30,18 +31,21 @@ def _twice(name: str, folder: Path, *arguments: str) -> Findings:
         Target(f"{name}, a worker's peak memory", memory, Timing("1 GB", 1e3), 1, True, "MB"),
     ]
     method = f"`{' '.join(['regretlab paper', *arguments])}`, twice, by the clock, with tracking and the report."
-    return Findings(f"{method} The first call computed {len(fresh):,} runs.", targets)
+    method += f" The first call computed {len(fresh):,} runs. Its simulations are counted in processor time."
+    return Findings(method, targets)
 
 
 def measure(bench: Bench) -> Findings:
     """The first paper is left out: at few seeds some of its cells would miss, and be rerun at many."""
     arguments = "--only", "satisficing", f"seeds.count={SEEDS}", *bench.size((), ("--quick",))
     findings = _twice(f"The second paper at {SEEDS} seeds", bench.scratch, *arguments)
-    findings.method += (
-        " The targets are meant for the full size, where the fixed costs of starting and drawing weigh far less:"
-        " `regretlab bench paper_full` measures that."
+    method = (
+        f"{findings.method} At this size the fixed costs of starting and drawing stand out. The targets are for the"
+        " full size, which `regretlab bench paper_full` measures."
     )
-    return findings
+    rows = [(each.work, each.unit, each.ours.value, *each.baseline[:2], each.ratio) for each in findings.targets]
+    table = pd.DataFrame(rows, columns=["Work", "Unit", "Ours", "Baseline", "Its value", "Ratio"])
+    return Findings(method, tables={"Fixed costs": table})
 
 
 def measure_in_full(bench: Bench) -> Findings:

@@ -109,9 +109,8 @@ class Results:
             for module, version in group.headers[0]["code"].items():
                 versions[module].add(version)
         changed = [module for module, digests in versions.items() if len(digests) > 1]
-        return [f"These runs come from different code, and are not pooled: {', '.join(changed)} changed."] * bool(
-            changed
-        )
+        note = f"These runs come from different code, and are not pooled: {', '.join(changed)} changed."
+        return [note] if changed else []
 
     @cached_property
     def by_env(self) -> dict[str, list[Group]]:
