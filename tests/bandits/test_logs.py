@@ -52,6 +52,11 @@ def test_bad_rows_are_named(tmp_path, row, message):
         read(tmp_path, LOG.replace("5,b,0,0.5", row))
 
 
+def test_more_samples_than_could_fit_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"env\.samples.* 10000"):
+        read(tmp_path, samples=10**9)
+
+
 def test_the_kernel_keeps_its_mass_at_the_edge():
     kernel = BoxKernel(Interval(0, 4, grid=2), bandwidth=1)
     assert kernel.density(np.array([0.25, 0.25, 2]), np.array([1, 1.5, 1.5])) == pytest.approx([0.8, 0, 0.5])

@@ -139,6 +139,12 @@ def test_what_cannot_be_read_is_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_table_that_cannot_fit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("bandits.memory._total", lambda: 16 * 4 * 7 - 1)
+    with pytest.raises(InputError, match=r"With 7 features .* 4 rows needs"):
+        read(tmp_path, CLEAN)
+
+
 def test_options_settle_what_is_ambiguous(tmp_path):
     assert read(tmp_path, "x;Class\n1.200;a\n950;b\n", decimal="comma").contexts.tolist() == [[1200], [950]]
     assert read(tmp_path, CLEAN.replace("bus", "Van"), ignore_case=True).problem.actions.values == ["None", "van"]
