@@ -15,7 +15,8 @@ from bandits.simulate import simulate
 from experiments.benchmarks.findings import SEED, Bench, Findings, Target, Timing
 from experiments.benchmarks.timing import timed, whole_run
 from experiments.peers import CONFIGS
-from experiments.peers.linear import CobaLinUCB, ContextualBanditsLinUCB, MabWiserLinUCB, SklearnRegLinRS
+from experiments.peers.linear import CobaLinUCB, ContextualBanditsLinUCB, MabWiserLinUCB
+from experiments.peers.reglinrs import SklearnRegLinRS
 
 ALPHA = 1.0
 METHOD = f"""One loop drives every library on the same rows of Shuttle, ours through the public `act` and `update`.
@@ -23,7 +24,7 @@ The libraries take turns, and each keeps its best of three timings (of two, at e
 ridge 1 and no intercept; its regret varies with how ties are broken. SquareCB has a linear model with an intercept and
 gamma 10 sqrt(t): ours is fitted exactly, and Vowpal Wabbit's by its online gradient steps, from text examples. Our
 whole RegLinRS run, the best of three, is set against the time that one run of a plain RegLinRS spends inside
-scikit-learn."""
+scikit-learn. Both pull the arms in the same order at the start."""
 Makers = dict[str, Callable[[], Any]]
 
 
@@ -48,7 +49,9 @@ def _race(env: Any, steps: int, block: int, repeats: int, makers: Makers) -> lis
 
 def _neighbours(steps: int) -> list[Timing]:
     env: Any = bandits.make_env("artificial")
-    plain = SklearnRegLinRS(env.problem, config_of("policy", "reglinrs", {}, env.paper))
+    config = config_of("policy", "reglinrs", {}, env.paper)
+    opening = bandits.run(env, "reglinrs", steps=config["initial_pulls"] * env.problem.n_arms, seed=SEED)["action"]
+    plain = SklearnRegLinRS(env.problem, config, opening.to_numpy())
     regret = simulate(env, plain, steps, Streams(SEED)).metrics["regret"]
     ours = whole_run(env, "reglinrs", steps, repeats=3)._replace(name="ours")
     return [ours, Timing("scikit-learn's brute-force neighbours", plain.search_seconds, regret)]

@@ -15,7 +15,7 @@ from experiments.benchmarks.timing import best_of, capped
 from experiments.leaderboard.entrants import REFERENCE, built_in
 
 #: Features and arms. Latency, saving and loading are given for the first.
-SIZES = (20, 10), (2, 2), (10, 200), (100, 50), (1_000, 2)
+SIZES = (20, 10), (2, 2), (10, 200), (100, 50), (1_000, 2), (1_000, 200)
 INTERVAL = bandits.Interval(0, 1)
 HISTORY, MOST_STEPS, SECONDS = 300, 1_000, 0.15
 METHOD = f"""Each policy has its own defaults, but for a warm-up cut short and one restart of `ebm`. It first learns

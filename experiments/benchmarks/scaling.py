@@ -15,14 +15,17 @@ LIMITS = {"batch_size": 32, "train_steps": 1, "burn_in": 5, "sgld_steps": 5, "mi
 # With fewer epochs alone, `ebm` would go on refitting on all history for hundreds of refits, and not for a few.
 LIMITS |= {"epochs": 1, "lr_decay_every": 1}
 #: These also run a million steps.
-LONGEST = "uniform", "linucb"
+LONGEST = REFERENCE, "uniform", "linucb", "reglinrs", "nn_discrete", "nn_hmc", "ebm"
+#: A run shorter than this many seconds is timed three times.
+BRIEF = 0.5
 #: A policy whose 10,000 steps take longer than this goes no further, unless it is the default policy.
 PATIENCE = 1.5
 METHOD = f"""Seconds for one `bandits.run`, with each policy's own defaults, which do not refit on all history.
 `{REFERENCE}` has one model for an interval and another for arms, so it runs on both. The others' training and sampling
 are capped ({", ".join(f"{key} {value}" for key, value in LIMITS.items())}), which saves time and lets a cost that grows
-stand out. Growth is the largest ratio of a time to the one before, from 10,000 steps up. Only {" and ".join(LONGEST)}
-run a million steps. A policy that takes over {PATIENCE} s for 10,000 steps is not run further, `{REFERENCE}`
+stand out. Growth is the largest ratio of a time to the one before, from 10,000 steps up. A run under {BRIEF} s
+keeps the best of three timings. For their cost, runs of a million steps are limited to {", ".join(LONGEST)}.
+A policy that takes over {PATIENCE} s for 10,000 steps is not run further, `{REFERENCE}`
 excepted, so its growth is empty and counts towards no target. Nothing is extrapolated."""
 
 
@@ -32,6 +35,8 @@ def _seconds(name: str, env_name: str, lengths: list[int]) -> dict[int, float]:
     for steps in lengths if name in LONGEST else lengths[:-1]:
         if name == REFERENCE or seconds.get(lengths[1], 0) <= PATIENCE:
             seconds[steps] = whole_run(env, name, steps, **settings).value
+            if seconds[steps] < BRIEF:
+                seconds[steps] = min(seconds[steps], whole_run(env, name, steps, repeats=2, **settings).value)
     return seconds
 
 

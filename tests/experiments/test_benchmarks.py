@@ -43,5 +43,6 @@ def test_sections_run_alone_and_share_a_page(tmp_path):
         assert table["Policy"].str.startswith("adaptive").sum() == 2  # On arms, and on an interval.
     races = pd.read_csv(folder / "peers-targets.csv").drop(index=2)  # The two SquareCBs fit their models differently.
     assert races["our_quality"].to_numpy() == pytest.approx(races["their_quality"], rel=0.2)
+    assert races.loc[3, "our_quality"] == pytest.approx(races.loc[3, "their_quality"])  # RegLinRS has no ties.
     with pytest.raises(InputError, match="Did you mean 'peers'"):
         commands.bench(["peer"], tmp_path, quick=True)
