@@ -63,7 +63,7 @@ def _compute(run: Run, config: dict[str, Any]) -> Finished:
     policy = build_policy(config["policy"], env.problem, run.seed)
     if source_digests(code_roots(config)) != setup.code or data_digests(config, env) != setup.data:
         raise InputError("this worker's source or data is not what the sweep was planned with")
-    with _thread_pools("torch" in sys.modules).limit(limits=1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         started, cpu_started = time.perf_counter(), time.thread_time()
         outcome = play(env, policy, config["steps"], Streams(run.seed), config["feedback_delay"])
         seconds = {"seconds": time.perf_counter() - started, "cpu_seconds": time.thread_time() - cpu_started}
@@ -94,9 +94,9 @@ def _curve(series: dict[str, Array]) -> dict[str, Any] | None:
 
 
 @functools.cache
-def _thread_pools(with_torch: bool) -> ThreadpoolController:
-    """Finding the pools takes milliseconds, so it is done again only once torch has brought its own."""
-    if with_torch:
+def _thread_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, so it is done again only after an import, which may bring another."""
+    if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(1)
     return ThreadpoolController()
 

@@ -173,6 +173,25 @@ def test_one_seed_gives_one_result_at_any_n_jobs(tmp_path):
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 
+def test_a_blas_that_a_later_run_loads_has_one_thread_too(tmp_path):
+    write_plugin(tmp_path)
+    with (tmp_path / "mine.py").open("a") as source:
+        source.write("        assert {pool['num_threads'] for pool in threadpool_info()} == {1}\n")
+        source.write("import scipy.linalg\nfrom threadpoolctl import threadpool_info\n")
+    script = """
+import sys
+from experiments.compose import Sweep
+from experiments.plan import plan
+from experiments.worker import attempt
+for policy in ("uniform", "mine"):
+    print("scipy.linalg" in sys.modules)
+    print(type(attempt(plan(Sweep([f"policy={policy}", "steps=2"]).jobs)[0][0])).__name__)
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
+    assert printed.split() == ["False", "Finished"] * 2
+
+
 def test_submitit_runs_the_work_inside_its_jobs(tmp_path, uninterrupted):
     write_plugin(tmp_path, pause=0.005)
     result = command(
