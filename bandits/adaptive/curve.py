@@ -1,6 +1,7 @@
 """`adaptive` on an interval: a Gaussian process, the slide of its curve, and a watch for sudden breaks."""
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bandits.adaptive.peaks import choose
 from bandits.adaptive.process import Process
@@ -16,6 +17,8 @@ BREAK = 15.0
 FIRST_LESSON, SETTLED, FIRST_WATCH = 16, 1_000, 100
 #: A flatter curve is not thought to slide any faster than one of this length.
 LONGEST_SLIDING = 0.2
+# NumPy and SciPy each have a BLAS. Called in turn on small matrices, their threads only get in each other's way.
+_on_one_thread = ThreadpoolController().select(user_api="blas").wrap(limits=1)
 
 
 class Curve(Model):
@@ -36,6 +39,7 @@ class Curve(Model):
         """How many rewards a refit waits for. Early ones teach the most."""
         return min(2 + seen // 40, 20)
 
+    @_on_one_thread
     def learn(self, feedback: Feedback, refits: int) -> None:
         contexts, actions, rewards = feedback
         process, positions = self.process, (actions - self.interval.low) / (self.interval.high - self.interval.low)
@@ -76,6 +80,7 @@ class Curve(Model):
             self.slide.restart()
             self.alarm, self.calm_until = 0.0, self.rows + len(rewards)
 
+    @_on_one_thread
     def act(self, contexts: Array, rng: np.random.Generator) -> Decision:
         """While the curve slides, actions step to either side by as much as the slide is in doubt."""
         positions, sides = choose(self.process, contexts, self.slide.offset, self.optimism, rng)

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import bandits
 from bandits import Interval, Problem
@@ -247,3 +248,14 @@ def test_it_searches_all_of_an_interval_while_it_sees_only_noise():
     rng, agent = np.random.default_rng(0), bandits.make_policy("adaptive", 1, Interval(0, 1), points=48)
     played = play(agent, np.zeros((1_500, 1)), lambda steps, _: rng.normal(size=len(steps)))
     assert np.histogram(played[-700:], 10, (0, 1))[0].min() > 2
+
+
+def test_on_an_interval_it_borrows_one_blas_thread_and_gives_the_rest_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, fit = [], Process.fit
+    monkeypatch.setattr(Process, "fit", lambda *given, **named: seen.append(threads()) or fit(*given, **named))
+    with threadpool_limits(2):
+        bandits.run("circle_static", "adaptive", steps=4)
+        assert (seen, threads()) == ([{1}, {1}], {2})
